@@ -104,6 +104,7 @@ struct CholeskyCase {
   int64_t right_sides = 0;
   bool factors = true;
   bool upper = false;
+  bool interleaved = false;  // the batch is the innermost axis; peers are not asked then
 
   bool solves() const { return right_sides > 0; }
   int64_t a_elements() const { return order * order; }

@@ -39,6 +39,7 @@ CholeskyCase read_case(const std::string& label, bool on_gpu) {
   cholesky.type = reader.type({Type::f32, Type::f64, Type::c32, Type::c64});
   cholesky.factors = work != kSolve;
   cholesky.upper = reader.choice({"lower", "upper"}) == 1;
+  cholesky.interleaved = reader.flag("interleaved");
   if (work != kFactor) {
     const std::string columns = reader.value("nrhs").value_or("1");
     cholesky.right_sides = columns == "n" ? cholesky.order : positive_integer(columns);
@@ -141,9 +142,13 @@ class CholeskyWorkload final : public Workload {
     const int32_t type = sheaf_type(cholesky_.type);
     sheaf_cholesky_desc descriptor{};
     descriptor.triangle = cholesky_.upper ? SHEAF_UPPER : SHEAF_LOWER;
-    descriptor.a = sheaf_col_major(type, cholesky_.count, cholesky_.order, cholesky_.order);
-    if (cholesky_.solves())
-      descriptor.b = sheaf_col_major(type, cholesky_.count, cholesky_.order, cholesky_.right_sides);
+    const auto layout = [&](int64_t cols) {
+      const int64_t count = cholesky_.count, n = cholesky_.order;
+      return cholesky_.interleaved ? sheaf_matrix_batch{type, SHEAF_STRIDED, count, n, cols, 1, count, count * n}
+                                   : sheaf_col_major(type, count, n, cols);
+    };
+    descriptor.a = layout(cholesky_.order);
+    if (cholesky_.solves()) descriptor.b = layout(cholesky_.right_sides);
     const auto plan = make_plan(sheaf_cholesky_plan_create, device, descriptor);
     return {plan, [plan, factors = cholesky_.factors, solves = cholesky_.solves()](const Operands& data) {
               auto* info = static_cast<int32_t*>(data[2]);
@@ -153,7 +158,8 @@ class CholeskyWorkload final : public Workload {
             }};
   }
 
-  Offers ask(Peer& peer) const override { return peer.cholesky(cholesky_); }
+  // No peer takes batch-interleaved storage.
+  Offers ask(Peer& peer) const override { return cholesky_.interleaved ? Offers{} : peer.cholesky(cholesky_); }
 
   // A dominant diagonal makes either triangle that of a positive definite matrix, and also a well-conditioned factor.
   void fill(const Operands& inputs) override {
@@ -163,7 +169,7 @@ class CholeskyWorkload final : public Workload {
     with_blas_type(cholesky_.type, [&]<class T>(T) {
       const int64_t n = cholesky_.order;
       for (int64_t column = 0; column < cholesky_.count * n; ++column) {
-        T& diagonal = static_cast<T*>(inputs[0])[column * n + column % n];
+        T& diagonal = static_cast<T*>(inputs[0])[offset_of(column / n, column % n * (n + 1), n * n)];
         diagonal = scalar_as<T>(std::real(diagonal) + 1.5 * static_cast<double>(n + 1));
       }
     });
@@ -172,18 +178,34 @@ class CholeskyWorkload final : public Workload {
   bool is_right(const Operands& inputs, const Operands& results) const override {
     return with_blas_type(cholesky_.type, [&]<class T>(T) {
       Checker<T> checker(cholesky_);
+      std::vector<T> gathered[3];
       for (int64_t item = 0; item < cholesky_.count; ++item) {
-        const auto a = [&](const Operands& data) { return static_cast<T*>(data[0]) + item * cholesky_.a_elements(); };
-        const auto b = [&](const Operands& data) { return static_cast<T*>(data[1]) + item * cholesky_.b_elements(); };
+        const auto dense = [&](void* data, int64_t elements, std::vector<T>& copy) {
+          if (!cholesky_.interleaved) return static_cast<T*>(data) + item * elements;
+          copy.resize(elements);
+          for (int64_t at = 0; at < elements; ++at) copy[at] = static_cast<T*>(data)[offset_of(item, at, elements)];
+          return copy.data();
+        };
+        const T* factor = dense(results[0], cholesky_.a_elements(), gathered[0]);
+        const auto b = [&](const Operands& data, int slot) {
+          return dense(data[1], cholesky_.b_elements(), gathered[slot]);
+        };
         if (cholesky_.factors && static_cast<int32_t*>(results[2])[item] != 0) return false;
-        if (cholesky_.factors && !checker.factor_is_right(a(inputs), a(results))) return false;
-        if (cholesky_.solves() && !checker.solution_is_right(a(results), b(inputs), b(results))) return false;
+        if (cholesky_.factors &&
+            !checker.factor_is_right(dense(inputs[0], cholesky_.a_elements(), gathered[1]), factor))
+          return false;
+        if (cholesky_.solves() && !checker.solution_is_right(factor, b(inputs, 1), b(results, 2))) return false;
       }
       return true;
     });
   }
 
  private:
+  // Of element `at`, in column-major order, of a matrix of so many elements.
+  int64_t offset_of(int64_t item, int64_t at, int64_t elements) const {
+    return cholesky_.interleaved ? at * cholesky_.count + item : item * elements + at;
+  }
+
   CholeskyCase cholesky_;
 };
 

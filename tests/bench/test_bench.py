@@ -52,6 +52,7 @@ class SuiteTest(BenchCase):
 
     def test_cholesky(self) -> None:
         self.assert_all_right("cholesky", "4:factor:batch=19 5:solve,both:nrhs=1,nrhs=n:lower,upper:batch=3", 36)
+        self.assert_all_right("cholesky", "6:factor:interleaved:batch=19 5:solve,both:nrhs=2:interleaved:batch=9", 12)
 
     def test_the_summary_is_the_geometric_mean_against_the_fastest_peer(self) -> None:
         output = self.bench(f"matrix 4,9:f32:batch=2 {BRIEFLY} -o result.csv")

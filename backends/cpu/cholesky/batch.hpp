@@ -11,6 +11,13 @@ namespace sheaf::impl::cpu {
 template <int64_t Value>
 using Fixed = std::integral_constant<int64_t, Value>;
 
+// The product of two strides or signs, which stays Fixed if both are.
+template <int64_t A, int64_t B>
+constexpr Fixed<A * B> times(Fixed<A> /*a*/, Fixed<B> /*b*/) {
+  return {};
+}
+constexpr int64_t times(int64_t a, int64_t b) { return a * b; }
+
 // Hides a value from the optimiser, which would else precompute every address in a loop nest and spill most of them.
 template <class Integer>
 [[gnu::always_inline]] inline Integer opaque(Integer value) {
@@ -65,6 +72,10 @@ template <template <class, bool> class Kernel>
 const auto& entry_for(ElementType type) {
   if (type.real == Real::f32) return type.complex ? Kernel<float, true>::kEntry : Kernel<float, false>::kEntry;
   return type.complex ? Kernel<double, true>::kEntry : Kernel<double, false>::kEntry;
+}
+
+inline bool is_interleaved(const CholeskyProblem& problem) {
+  return problem.a.batch == 1 && (problem.rhs_count == 0 || problem.b.batch == 1);
 }
 
 // About how long one core with vectors of `vector_bytes` takes, for deciding how many threads to wake.

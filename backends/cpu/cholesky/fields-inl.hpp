@@ -10,7 +10,10 @@
 
 #include <hwy/highway.h>
 
+#include <cstdint>
 #include <type_traits>
+
+#include "backends/cpu/simd/alternate-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::HWY_NAMESPACE {
@@ -45,7 +48,10 @@ struct Lanewise : FieldBase<D, Complex> {
   using Sum = Value;
   using Coefficient = Value;
 
+  static constexpr int64_t lane_of(int64_t item) { return item; }
+
   static HWY_INLINE V load_real(const T* from) { return hn::LoadU(D(), from); }
+  static HWY_INLINE V load_inverse(const T* from) { return load_real(from); }
   static HWY_INLINE V load_imaginary(const T* from) { return load_real(from + kItems); }
   static HWY_INLINE Value load(const T* from) {
     return {load_real(from), Complex ? load_imaginary(from) : hn::Zero(D())};
@@ -90,6 +96,36 @@ struct Lanewise : FieldBase<D, Complex> {
 template <class T, bool Complex>
 using Scalar = Lanewise<hn::CappedTag<T, 1>, Complex>;
 
+// Lanewise complex values that lie in memory as users store them. Inverses are plain vectors.
+template <class D>
+struct Deinterleaving : Lanewise<D, true> {
+  using T = hn::TFromD<D>;
+  using V = hn::Vec<D>;
+  using Value = typename Lanewise<D, true>::Value;
+  using Lanewise<D, true>::kLanes;
+
+  // Each 16 bytes of a register have as many numbers from the first vector of a value, and then from the second.
+  static constexpr int64_t lane_of(int64_t item) {
+    constexpr int kRun = 8 / sizeof(T);
+    const int64_t within = item % (kLanes / 2);
+    return (within / kRun * 2 + item / (kLanes / 2)) * kRun + within % kRun;
+  }
+
+  static HWY_INLINE V load_real(const T* from) { return load_part<false>(from); }
+  static HWY_INLINE V load_imaginary(const T* from) { return load_part<true>(from); }
+  static HWY_INLINE Value load(const T* from) { return {load_real(from), load_imaginary(from)}; }
+  static HWY_INLINE void store(const Value& value, T* to) {
+    hn::StoreU(hn::InterleaveLower(D(), value.re, value.im), D(), to);
+    hn::StoreU(hn::InterleaveUpper(D(), value.re, value.im), D(), to + kLanes);
+  }
+
+ private:
+  template <bool Imaginary>
+  static HWY_INLINE V load_part(const T* from) {
+    return alternate_lanes<Imaginary>(D(), hn::LoadU(D(), from), hn::LoadU(D(), from + kLanes));
+  }
+};
+
 // All lanes belong to one matrix: a value is neighbouring numbers as users store them, a coefficient one number.
 template <class D, bool Complex>
 struct Broadcasting : FieldBase<D, Complex> {
@@ -108,6 +144,7 @@ struct Broadcasting : FieldBase<D, Complex> {
   };
 
   static HWY_INLINE V load_real(const T* from) { return hn::Set(D(), *from); }
+  static HWY_INLINE V load_inverse(const T* from) { return load_real(from); }
   static HWY_INLINE V load_imaginary(const T* from) { return load_real(from + 1); }
   static HWY_INLINE Value load(const T* from) { return hn::LoadU(D(), from); }
   static HWY_INLINE Coefficient load_coefficient(const T* from) {

@@ -26,6 +26,9 @@ bool tiny_pays_off(const CholeskyProblem& problem, bool in_groups);
 bool lanes_pay_off(const CholeskyProblem& problem, int lanes, int threads);
 bool blocked_pays_off(const CholeskyProblem& problem, int threads);
 
+// Whether working on batch-interleaved storage where it lies is faster than copying it.
+bool in_place_pays_off(const CholeskyProblem& problem);
+
 // For Plan::details.
 std::string describe_run(int isa, int64_t matrices_at_a_time, int threads);
 

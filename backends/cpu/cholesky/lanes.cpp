@@ -17,20 +17,32 @@ namespace {
 
 constexpr int64_t kLargestOrder = 256;
 
-LanesSchedule schedule_for(const CholeskyProblem& problem, int lanes, int64_t groups) {
+LanesSchedule schedule_for(const CholeskyProblem& problem, int lanes, int64_t groups, bool in_place) {
   // 12 is a whole number of tiles and of transposed pieces, for every type and instruction set.
   const int64_t rhs_per_pass = problem.rhs_count <= 16 ? problem.rhs_count : 12;
-  const int64_t values = problem.order * (problem.order + 3) / 2 + problem.order * rhs_per_pass;
-  const int64_t fitting = cache_sizes().level1 / (values * lanes * problem.type.bytes());
-  // Four groups hide the pivots' latency, and more only spread a step's overhead. Prefetching likes short rounds.
+  const int64_t value_bytes = int64_t{lanes} * problem.type.bytes();
+  const int64_t group_bytes = (problem.order * (problem.order + 3) / 2 + problem.order * rhs_per_pass) * value_bytes;
   const bool prefetches = Prefetcher::is_worthwhile(problem);
-  const int64_t wanted = prefetches ? std::max(fitting / 6, std::clamp<int64_t>(fitting / 2, 1, 2))
-                                    : std::max(fitting / 4, std::clamp<int64_t>(fitting, 1, 4));
-  // In batch-interleaved storage a round is one run of memory for each element, and short runs are slow.
-  const int64_t run_bytes = !prefetches || problem.a.batch != 1 ? 0 : problem.order <= 32 ? 256 : 128;
-  const int64_t enough = std::max(wanted, run_bytes / (int64_t{lanes} * problem.type.bytes()));
-  return {problem, std::min({enough, groups, int64_t{LanesSchedule::kMostMatricesPerRound / lanes}}), rhs_per_pass,
-          prefetches};
+  int64_t wanted = 0;
+  if (in_place) {
+    // A step has many addresses to set up, and each element is a run of memory of its own: long rounds repay both.
+    wanted = std::max(std::min(cache_sizes().level2 / (3 * group_bytes), 1024 / value_bytes), 256 / value_bytes);
+  } else {
+    // Four groups hide the pivots' latency, and more only spread a step's overhead. Prefetching likes short rounds.
+    const int64_t fitting = cache_sizes().level1 / group_bytes;
+    wanted = prefetches ? std::max(fitting / 6, std::clamp<int64_t>(fitting / 2, 1, 2))
+                        : std::max(fitting / 4, std::clamp<int64_t>(fitting, 1, 4));
+    // Copying batch-interleaved storage in short runs is slow.
+    const int64_t run_bytes = !prefetches || problem.order > 32 ? 128 : 256;
+    if (problem.a.batch == 1) wanted = std::max(wanted, run_bytes / value_bytes);
+  }
+  const int64_t most = std::min<int64_t>(groups, LanesSchedule::kMostMatricesPerRound / lanes);
+  return {problem, std::clamp<int64_t>(wanted, 1, most), rhs_per_pass, prefetches, in_place};
+}
+
+bool runs_in_place(const CholeskyProblem& problem, const LanesKernel& kernel) {
+  return kernel.in_place != nullptr && problem.count >= kernel.lanes && is_interleaved(problem) &&
+         in_place_pays_off(problem);
 }
 
 class LanesPlan final : public CholeskyPlan {
@@ -38,10 +50,13 @@ class LanesPlan final : public CholeskyPlan {
   LanesPlan(const CholeskyProblem& problem, const LanesKernel& kernel, int isa, const Shares& shares)
       : kernel_(kernel),
         groups_(ceil_div(problem.count, kernel.lanes)),
-        schedule_(schedule_for(problem, kernel.lanes, groups_)),
+        schedule_(schedule_for(problem, kernel.lanes, groups_, runs_in_place(problem, kernel))),
+        rest_{problem, 1, schedule_.rhs_per_pass, false, false},
         isa_(isa),
         shares_(shares) {
-    const int64_t values = schedule_.groups_per_round * schedule_.group_values();
+    const bool has_rest = problem.count % kernel.lanes != 0;
+    const int64_t values =
+        std::max(schedule_.groups_per_round * schedule_.group_values(), has_rest ? rest_.group_values() : 0);
     thread_bytes_ = thread_pitch(values * kernel.lanes * problem.type.bytes(), shares_.threads());
     reserve_workspace(shares_.threads() * thread_bytes_);
   }
@@ -49,18 +64,26 @@ class LanesPlan final : public CholeskyPlan {
   void execute(const CholeskyOperands& operands, const Context& context) const override {
     shares_.run(groups_, [&](int64_t first, int64_t last, int worker) {
       const TrapsHeld held;
-      kernel_.run(schedule_, operands, first, last, context.workspace + worker * thread_bytes_);
+      std::byte* scratch = context.workspace + worker * thread_bytes_;
+      const int64_t begin = first * kernel_.lanes;
+      const int64_t end = std::min(last * kernel_.lanes, schedule_.problem.count);
+      if (!schedule_.in_place) return kernel_.packed(schedule_, operands, begin, end, scratch);
+      const int64_t whole = end & -kernel_.lanes;
+      kernel_.in_place(schedule_, operands, begin, whole, scratch);
+      if (whole < end) kernel_.packed(rest_, operands, whole, end, scratch);
     });
   }
 
  private:
   std::string details() const override {
-    return describe_run(isa_, schedule_.groups_per_round * kernel_.lanes, shares_.threads());
+    return describe_run(isa_, schedule_.groups_per_round * kernel_.lanes, shares_.threads()) +
+           (schedule_.in_place ? ", in place" : "");
   }
 
   LanesKernel kernel_;
   int64_t groups_;
   LanesSchedule schedule_;
+  LanesSchedule rest_;  // after rounds in place, for the matrices that do not fill a vector
   int isa_;
   Shares shares_;
   int64_t thread_bytes_ = 0;

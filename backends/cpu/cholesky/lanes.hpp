@@ -7,7 +7,7 @@
 
 namespace sheaf::impl::cpu {
 
-// A group is as many matrices as a vector has lanes. A round packs a few groups and takes each step on all of them in
+// A group is as many matrices as a vector has lanes. A round has a few groups and takes each step on all of them in
 // turn, so that one group's square roots and divisions run while the next one's multiply.
 struct LanesSchedule {
   static constexpr int kMostMatricesPerRound = 128;
@@ -16,18 +16,23 @@ struct LanesSchedule {
   int64_t groups_per_round;
   int64_t rhs_per_pass;
   bool prefetches;
+  bool in_place;  // else the matrices are packed
 
   // A group's scratch memory, in values: the factor row by row, its inverse diagonal, a pass of right-hand sides.
+  bool holds_factor() const { return !in_place || (problem.factors && !problem.stores_factor); }
   int64_t pitch() const { return problem.order | 1; }
-  int64_t inverses_offset() const { return problem.order * pitch(); }
+  int64_t inverses_offset() const { return holds_factor() ? problem.order * pitch() : 0; }
   int64_t rhs_offset() const { return inverses_offset() + problem.order; }
   int64_t group_values() const { return rhs_offset() + problem.order * rhs_per_pass; }
 };
 
 struct LanesKernel {
+  using Run = void (*)(const LanesSchedule& schedule, const CholeskyOperands& operands, int64_t first, int64_t last,
+                       std::byte* scratch);
+
   int lanes;
-  void (*run)(const LanesSchedule& schedule, const CholeskyOperands& operands, int64_t first_group, int64_t last_group,
-              std::byte* scratch);
+  Run packed;
+  Run in_place;  // takes whole groups of batch-interleaved operands; null on the fallback instruction sets
 };
 
 const LanesKernel& lanes_kernel(int isa, ElementType type);

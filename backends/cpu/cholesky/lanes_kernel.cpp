@@ -4,6 +4,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "backends/cpu/cholesky/groups-inl.hpp"
 #include "backends/cpu/cholesky/lanes.hpp"
@@ -59,50 +60,92 @@ class RoundOperand {
   T* listed_[LanesSchedule::kMostMatricesPerRound];
 };
 
-// One thread's rounds.
-template <class T, bool Complex>
-class Rounds {
-  using F = Lanewise<hn::ScalableTag<T>, Complex>;
-  using D = typename F::D;
+// The arithmetic of a round, on values in scratch memory or, InPlace, where batch-interleaved storage has them. There
+// all strides are the caller's, and the direction of a substitution is only one more sign of theirs.
+template <class T, bool Complex, bool InPlace>
+class Steps {
+ protected:
+  using D = hn::ScalableTag<T>;
+  using F = std::conditional_t<Complex && InPlace, Deinterleaving<D>, Lanewise<D, Complex>>;
+  template <int Packed>
+  using Stride = std::conditional_t<InPlace, int64_t, Fixed<Packed>>;
+  using Values = View<T, int64_t, Stride<F::kSize>>;
   static constexpr int kLanes = F::kLanes;
   static constexpr int kSize = F::kSize;
+
+  Steps(const LanesSchedule& schedule, const CholeskyOperands& operands, int64_t group_stride)
+      : schedule_(schedule),
+        problem_(schedule.problem),
+        order_(problem_.order),
+        group_stride_(group_stride),
+        prefetcher_(schedule.prefetches ? Prefetcher(problem_, operands) : Prefetcher()) {}
+
+  // Calls round(first, count) for the matrices [first, end).
+  template <class Round>
+  HWY_INLINE void for_each_round(int64_t first, int64_t end, const Round& round) {
+    for (const int64_t step = schedule_.groups_per_round * kLanes; first < end; first += step) {
+      if (schedule_.prefetches) prefetcher_.aim(first + step, std::min(first + 2 * step, end), prefetch_steps());
+      const int64_t count = std::min(step, end - first);
+      groups_ = ceil_div(count, kLanes);
+      round(first, count);
+    }
+  }
+
+  // Returns whether any matrix failed.
+  HWY_INLINE bool factor(int32_t* info, int64_t count) const {
+    const int64_t first = first_block(kTileCols);
+    with_fixed<kWidest>(first, [&](auto cols) SHEAF_INLINED { factor_block<cols>(Fixed<0>()); });
+    for (int64_t col = first; col < order_; col += kTileCols) {
+      update_corners(col);
+      factor_block<kTileCols>(col);
+    }
+    return write_info(info, count);
+  }
+
+  // A step of 1 is the forward substitution; -1 the backward one, which is the same on the mirrored transpose of L.
+  template <bool Conjugate, class Step>
+  HWY_INLINE void substitute(int64_t rhs_count, Step step) {
+    const bool wide = kTileCols < kWidest && rhs_count == 1;
+    const int64_t first = first_block(wide ? kWidest : kTileCols);
+    with_fixed<kWidest>(first, [&](auto cols) SHEAF_INLINED {
+      solve_block<1, cols, Conjugate>(x_, x_, 0, rhs_count, Fixed<0>(), step);
+    });
+    if (wide) {
+      for (int64_t col = first; col < order_; col += kWidest)
+        solve_block<1, kWidest, Conjugate>(x_, x_, 0, 1, col, step);
+    } else {
+      for (int64_t col = first; col < order_; col += kTileCols) {
+        solve_block<kTileRows, kTileCols, Conjugate>(x_, x_, 0, rhs_count, col, step);
+      }
+    }
+    lacks_inverses_ = false;
+  }
+
+  static HWY_INLINE bool any_failed(const int32_t* info, int64_t count) {
+    if (info == nullptr) return false;
+    int32_t any = 0;
+    for (int64_t item = 0; item < count; ++item) any |= info[item];
+    return any != 0;
+  }
+
+  const LanesSchedule& schedule_;
+  const CholeskyProblem& problem_;
+  const int64_t order_, group_stride_;
+  Values a_{}, l_{};  // they differ only where a matrix is kept in place
+  Values x_{};        // a row for each right-hand side
+  View<T, Fixed<0>, Stride<kLanes>> inverses_{};
+  bool lacks_inverses_ = false;  // then the forward substitution divides as it goes, beside its products
+  int64_t groups_ = 0;           // in the current round
+
+ private:
   static constexpr int kWidest = kHasFusedMultiplyAdd ? 4 : 2;
   static constexpr int kTileCols = Complex && !kHas32Registers ? 2 : kWidest;
   static constexpr int kTileRows = kHas32Registers        ? (Complex ? 2 : 4)
                                    : kHasFusedMultiplyAdd ? (Complex ? 2 : 3)
                                                           : (Complex ? 1 : 3);
 
-  static void run(const LanesSchedule& schedule, const CholeskyOperands& operands, int64_t first_group,
-                  int64_t last_group, std::byte* scratch) {
-    Rounds rounds(schedule, operands, reinterpret_cast<T*>(scratch));
-    const int64_t end = std::min(last_group * kLanes, schedule.problem.count);
-    const int64_t step = schedule.groups_per_round * kLanes;
-    for (int64_t first = first_group * kLanes; first < end; first += step) {
-      if (schedule.prefetches) rounds.prefetcher_.aim(first + step, std::min(first + 2 * step, end), rounds.steps());
-      rounds.run_round(first, std::min(step, end - first));
-    }
-  }
-
- public:
-  static constexpr LanesKernel kEntry{kLanes, run};
-
- private:
-  Rounds(const LanesSchedule& schedule, const CholeskyOperands& operands, T* scratch)
-      : schedule_(schedule),
-        problem_(schedule.problem),
-        info_(operands.info),
-        order_(problem_.order),
-        pitch_(schedule.pitch() * kSize),
-        group_stride_(schedule.group_values() * kSize),
-        factors_(scratch),
-        inverses_(scratch + schedule.inverses_offset() * kSize),
-        rhs_(scratch + schedule.rhs_offset() * kSize),
-        a_(operands.a, problem_.a, factors_, group_stride_, pitch_, kSize),
-        b_(operands.b, problem_.b, rhs_, group_stride_, kSize, order_ * kSize),
-        prefetcher_(schedule.prefetches ? Prefetcher(problem_, operands) : Prefetcher()) {}
-
   // No more than the prefetcher takes in a round.
-  int64_t steps() const {
+  int64_t prefetch_steps() const {
     const int64_t blocks = ceil_div(order_, kTileCols);
     const int64_t factoring =
         2 * blocks - 1 + std::max<int64_t>(blocks - 2, 0) * (blocks - 1) * kTileCols / (2 * kTileRows);
@@ -110,65 +153,23 @@ class Rounds {
     return schedule_.groups_per_round * ((problem_.factors ? factoring : 1) + solving);
   }
 
-  void run_round(int64_t first, int64_t count) {
-    const bool has_factors = problem_.shares_matrix() && !problem_.factors && groups_ > 0;
-    groups_ = ceil_div(count, kLanes);
-    int32_t* info = info_ == nullptr ? nullptr : info_ + first;
-    bool any_failed = false;
-    if (!has_factors) {
-      const Groups<F>& a = a_.locate(first, count, 0);
-      a.template move_triangles<Direction::pack>(order_);
-      if (problem_.factors) {
-        factor();
-        any_failed = write_info(info, count);
-        if (problem_.stores_factor) a.template move_triangles<Direction::unpack>(order_);
-      }
-      lacks_inverses_ = !problem_.factors;
-    }
-    if (!problem_.factors && info != nullptr) {
-      int32_t any = 0;
-      for (int64_t item = 0; item < count; ++item) any |= info[item];
-      any_failed = any != 0;
-    }
-
-    // The substitutions solve conj(A)·X = B.
-    const bool conjugate = Complex && !problem_.conjugate;
-    for (int64_t col = 0; col < problem_.rhs_count; col += schedule_.rhs_per_pass) {
-      const int64_t cols = std::min(schedule_.rhs_per_pass, problem_.rhs_count - col);
-      const Groups<F>& b = b_.locate(first, count, col);
-      b.template move_rectangles<Direction::pack>(order_, cols, conjugate);
-      substitute<1>(cols);
-      lacks_inverses_ = false;
-      substitute<-1>(cols);
-      if (any_failed) restore_failed(b, info, count, cols, conjugate);
-      b.template move_rectangles<Direction::unpack>(order_, cols, conjugate);
-    }
-  }
-
   // The first block of columns has nothing to its left. It is as wide as leaves whole blocks of `cols` after it.
   int64_t first_block(int cols) const { return std::min(order_, kWidest - (-order_ & (cols - 1))); }
 
-  HWY_INLINE void factor() const {
-    const int64_t first = first_block(kTileCols);
-    with_fixed<kWidest>(first, [&](auto cols) SHEAF_INLINED { factor_block<cols>(Fixed<0>()); });
-    for (int64_t col = first; col < order_; col += kTileCols) {
-      update_corners(col);
-      factor_block<kTileCols>(col);
-    }
-  }
+  HWY_INLINE const Values& matrix() const { return InPlace ? a_ : l_; }
 
   template <int Cols, class Col>
   HWY_INLINE void factor_block(Col col) const {
-    factor_corners<Cols>(col);
-    const int64_t below = col + Cols;
-    constexpr int kRows = std::is_same_v<Col, Fixed<0>> ? 1 : kTileRows;
-    if (below < order_) solve_block<kRows, Cols, 1>(factors_ + below * pitch_, pitch_, order_ - below, col);
+    constexpr bool kFirst = std::is_same_v<Col, Fixed<0>>;
+    factor_corners<Cols>(kFirst ? matrix() : l_, col);
+    if (col + Cols == order_) return;
+    solve_block<kFirst ? 1 : kTileRows, Cols, Complex>(matrix(), l_, col + Cols, order_, col, Stride<1>{Fixed<1>()});
   }
 
-  // Calls body(offset) for the scratch memory of each group.
+  // Calls body(offset) for each group.
   template <class Body>
   HWY_INLINE void for_each_group(const Body& body) const {
-    const int64_t stride = group_stride_;
+    const int64_t stride = InPlace ? kSize : group_stride_;
     int64_t at = 0;
     int64_t left = groups_;
     do {
@@ -179,73 +180,68 @@ class Rounds {
 
   // Apart from the pivots, so that the loop over those is short enough for the processor to overlap its turns.
   HWY_NOINLINE void update_corners(int64_t col) const {
-    const auto l = diagonal_block<1>(col);
+    const auto a = matrix().from(col, col);
+    const auto l = l_.from(col, col);
     for_each_group([&](int64_t at) SHEAF_INLINED {
       prefetcher_.step();
       Corner<F, kTileCols> corner;
-      corner.load(l.shifted(at));
+      corner.load(a.shifted(at));
       corner.subtract(l.shifted(at), col);
       corner.store(l.shifted(at));
     });
   }
 
   template <int Cols>
-  HWY_NOINLINE void factor_corners(int64_t col) const {
-    const auto l = diagonal_block<1>(col);
-    const View inverses{inverses_ + col * kLanes, Fixed<0>(), Fixed<kLanes>()};
+  HWY_NOINLINE void factor_corners(const Values& given, int64_t col) const {
+    const auto l = l_.from(col, col);
+    const auto a = InPlace ? given.from(col, col) : l;
+    const auto inverses = inverses_.from(0, col);
     for_each_group([&](int64_t at) SHEAF_INLINED {
       prefetcher_.step();
       Corner<F, Cols> corner;
-      corner.load(l.shifted(at));
+      corner.load(a.shifted(at));
       corner.factor();
       corner.store(l.shifted(at));
       corner.store_inverses(inverses.shifted(at));
     });
   }
 
-  // Step 1 is the forward substitution; -1 the backward one, which is the same on the mirrored transpose of L.
-  template <int Step>
-  HWY_INLINE void substitute(int64_t rhs_count) const {
-    const int64_t stride = order_ * kSize;
-    const bool wide = kTileCols < kWidest && rhs_count == 1;
-    const int64_t first = first_block(wide ? kWidest : kTileCols);
-    with_fixed<kWidest>(
-        first, [&](auto cols) SHEAF_INLINED { solve_block<1, cols, Step>(rhs_, stride, rhs_count, Fixed<0>()); });
-    if (wide) {
-      for (int64_t col = first; col < order_; col += kWidest) solve_block<1, kWidest, Step>(rhs_, stride, 1, col);
+  template <class Step>
+  HWY_INLINE auto diagonal_block(int64_t index, Step step) const {
+    T* origin = l_.at(index, index);
+    if constexpr (std::is_same_v<Step, int64_t>) {
+      return step > 0 ? View{origin, l_.row, l_.col} : View{origin, -l_.col, -l_.row};
+    } else if constexpr (Step() > 0) {
+      return View{origin, l_.row, l_.col};
     } else {
-      for (int64_t col = first; col < order_; col += kTileCols)
-        solve_block<kTileRows, kTileCols, Step>(rhs_, stride, rhs_count, col);
+      return View{origin, times(step, l_.col), -l_.row};
     }
   }
 
-  template <int Step>
-  HWY_INLINE auto diagonal_block(int64_t index) const {
-    T* origin = factors_ + index * (pitch_ + kSize);
-    if constexpr (Step > 0) {
-      return View{origin, pitch_, Fixed<kSize>()};
-    } else {
-      return View{origin, Fixed<-kSize>(), -pitch_};
-    }
-  }
-
-  // Solves the columns [col, col + Cols) of the `row_count` rows at `rows`, in every group.
-  template <int MostRows, int Cols, int Step, class Col>
-  HWY_NOINLINE void solve_block(T* rows, int64_t row_stride, int64_t row_count, Col col) const {
-    const int64_t index = Step > 0 ? col : order_ - 1 - col;
-    const auto l = diagonal_block<Step>(index);
-    const View inverses{inverses_ + index * kLanes, Fixed<0>(), Fixed<Step * kLanes>()};
-    View x{rows + index * kSize, row_stride, Fixed<Step * kSize>()};
-    for (bool inverts = Step > 0 && lacks_inverses_; row_count > 0; inverts = false) {
+  // Solves the columns [col, col + Cols) of the rows [row, end) of `given` into `solved`, in every group.
+  template <int MostRows, int Cols, bool Conjugate, class Col, class Step>
+  HWY_NOINLINE void solve_block(const Values& given, const Values& solved, int64_t row, int64_t end, Col col,
+                                Step step) const {
+    const int64_t index = step > 0 ? col : order_ - 1 - col;
+    const auto l = diagonal_block(index, step);
+    const View inverses{inverses_.at(0, index), Fixed<0>(), times(step, inverses_.col)};
+    View x{solved.at(row, index), solved.row, times(step, solved.col)};
+    View b{given.at(row, index), given.row, times(step, given.col)};
+    int64_t row_count = end - row;
+    for (bool inverts = step > 0 && lacks_inverses_; row_count > 0; inverts = false) {
       const int64_t taken = next_tile_rows<MostRows>(row_count);
       with_fixed<MostRows>(taken, [&](auto tile_rows) SHEAF_INLINED {
         for_each_group([&](int64_t at) SHEAF_INLINED {
           if (std::is_same_v<Col, int64_t> || inverts) prefetcher_.step();
           if (inverts) invert_diagonal<Cols>(l.shifted(at), inverses.shifted(at));
-          solve_tile<F, tile_rows, Cols, (Step > 0)>(x.shifted(at), l.shifted(at), inverses.shifted(at), col);
+          Tile<F, tile_rows, Cols, Conjugate> tile;
+          tile.load((InPlace ? b : x).shifted(at));
+          tile.subtract(x.shifted(at), l.shifted(at), col);
+          tile.solve(x.shifted(at), l.shifted(at), inverses.shifted(at));
         });
       });
       x = x.from(taken, 0);
+      b = b.from(taken, 0);
       row_count -= taken;
     }
   }
@@ -260,10 +256,10 @@ class Rounds {
   HWY_INLINE bool all_good(int64_t first_group, int64_t groups) const {
     auto good = hn::FirstN(D(), kLanes);
     for (int64_t group = first_group; group < first_group + groups; ++group) {
-      const T* inverses = inverses_ + group * group_stride_;
-      const auto last = hn::Load(D(), inverses + (order_ - 1) * kLanes);
+      const auto inverses = inverses_.shifted(group * group_stride_);
+      const auto last = F::load_inverse(inverses.at(0, order_ - 1));
       auto least = last;
-      for (int64_t j = 0; j < order_ - 1; ++j) least = hn::Min(least, hn::Load(D(), inverses + j * kLanes));
+      for (int64_t j = 0; j < order_ - 1; ++j) least = hn::Min(least, F::load_inverse(inverses.at(0, j)));
       good = hn::And(good, pivots_are_good(D(), least, last));
     }
     return hn::AllTrue(D(), good);
@@ -275,44 +271,160 @@ class Rounds {
     for (int64_t group = 0; group < groups_; ++group) {
       if (all_good(group, 1)) continue;
       for (int64_t item = group * kLanes; item < std::min(count, (group + 1) * kLanes); ++item) {
-        info[item] = first_bad_pivot(inverses_ + group * group_stride_ + item % kLanes, kLanes, order_);
+        const T* pivots = inverses_.origin + group * group_stride_ + F::lane_of(item % kLanes);
+        info[item] = first_bad_pivot(pivots, inverses_.col, order_);
       }
     }
     return true;
   }
 
+  mutable Prefetcher prefetcher_;
+};
+
+// One thread's rounds, in scratch memory.
+template <class T, bool Complex>
+class PackedRounds : Steps<T, Complex, false> {
+  using Base = Steps<T, Complex, false>;
+  using Base::kLanes, Base::kSize, Base::schedule_, Base::problem_, Base::order_, Base::l_, Base::x_;
+  using typename Base::F;
+
+ public:
+  static void run(const LanesSchedule& schedule, const CholeskyOperands& operands, int64_t first, int64_t last,
+                  std::byte* scratch) {
+    PackedRounds rounds(schedule, operands, reinterpret_cast<T*>(scratch));
+    rounds.for_each_round(first, last, [&](int64_t item, int64_t count) SHEAF_INLINED {
+      rounds.run_round(item, count, operands.info == nullptr ? nullptr : operands.info + item, item > first);
+    });
+  }
+
+ private:
+  PackedRounds(const LanesSchedule& schedule, const CholeskyOperands& operands, T* scratch)
+      : Base(schedule, operands, schedule.group_values() * kSize),
+        matrices_(operands.a, problem_.a, scratch, this->group_stride_, schedule.pitch() * kSize, kSize),
+        sides_(operands.b, problem_.b, scratch + schedule.rhs_offset() * kSize, this->group_stride_, kSize,
+               order_ * kSize) {
+    l_ = {scratch, schedule.pitch() * kSize, {}};
+    x_ = {scratch + schedule.rhs_offset() * kSize, order_ * kSize, {}};
+    this->inverses_.origin = scratch + schedule.inverses_offset() * kSize;
+  }
+
+  void run_round(int64_t first, int64_t count, int32_t* info, bool follows_another) {
+    bool failed = !problem_.factors && Base::any_failed(info, count);
+    if (!(follows_another && problem_.shares_matrix() && !problem_.factors)) {
+      const Groups<F>& a = matrices_.locate(first, count, 0);
+      a.template move_triangles<Direction::pack>(order_);
+      if (problem_.factors) failed = this->factor(info, count);
+      if (problem_.stores_factor) a.template move_triangles<Direction::unpack>(order_);
+      this->lacks_inverses_ = !problem_.factors;
+    }
+
+    // The substitutions solve conj(A)·X = B.
+    const bool conjugate = Complex && !problem_.conjugate;
+    for (int64_t col = 0; col < problem_.rhs_count; col += schedule_.rhs_per_pass) {
+      const int64_t cols = std::min(schedule_.rhs_per_pass, problem_.rhs_count - col);
+      const Groups<F>& b = sides_.locate(first, count, col);
+      b.template move_rectangles<Direction::pack>(order_, cols, conjugate);
+      this->template substitute<Complex>(cols, Fixed<1>());
+      this->template substitute<false>(cols, Fixed<-1>());
+      if (failed) restore_failed(b, info, count, cols, conjugate);
+      b.template move_rectangles<Direction::unpack>(order_, cols, conjugate);
+    }
+  }
+
   // Puts B back into the lanes of failed matrices, so that unpacking changes nothing there.
   HWY_NOINLINE void restore_failed(const Groups<F>& groups, const int32_t* info, int64_t count, int64_t cols,
                                    bool conjugate) const {
-    for (int64_t item = 0; item < groups_ * kLanes; ++item) {
+    for (int64_t item = 0; item < this->groups_ * kLanes; ++item) {
       if (info[std::min(item, count - 1)] == 0) continue;
       const View b{groups.matrices[item] + groups.offset, groups.row.matrix, groups.col.matrix};
-      const View x{rhs_ + item / kLanes * group_stride_ + item % kLanes, Fixed<kSize>(), order_ * kSize};
+      const auto x = x_.shifted(item / kLanes * this->group_stride_ + item % kLanes);
       for (int64_t j = 0; j < cols; ++j) {
         for (int64_t i = 0; i < order_; ++i) {
-          x.at(i, j)[0] = b.at(i, j)[0];
-          if constexpr (Complex) x.at(i, j)[kLanes] = conjugate ? -b.at(i, j)[1] : b.at(i, j)[1];
+          x.at(j, i)[0] = b.at(i, j)[0];
+          if constexpr (Complex) x.at(j, i)[kLanes] = conjugate ? -b.at(i, j)[1] : b.at(i, j)[1];
         }
       }
     }
   }
 
-  const LanesSchedule& schedule_;
-  const CholeskyProblem& problem_;
-  int32_t* const info_;
-  const int64_t order_, pitch_, group_stride_;
-  T* const factors_;
-  T* const inverses_;
-  T* const rhs_;
-  RoundOperand<F> a_, b_;
-  mutable Prefetcher prefetcher_;
-  bool lacks_inverses_ = false;  // then the forward substitution divides as it goes, beside its products
-  int64_t groups_ = 0;           // in the current round
+  RoundOperand<F> matrices_, sides_;
+};
+
+// One thread's rounds of whole groups, in the caller's batch-interleaved memory. Scratch memory is interleaved too.
+template <class T, bool Complex>
+class InPlaceRounds : Steps<T, Complex, true> {
+  using Base = Steps<T, Complex, true>;
+  using Base::kSize, Base::schedule_, Base::problem_, Base::order_, Base::a_, Base::l_, Base::x_;
+  using typename Base::Values;
+  static constexpr int kParts = Base::F::kParts;
+
+ public:
+  static void run(const LanesSchedule& schedule, const CholeskyOperands& operands, int64_t first, int64_t last,
+                  std::byte* scratch) {
+    InPlaceRounds rounds(schedule, operands, reinterpret_cast<T*>(scratch));
+    rounds.for_each_round(first, last,
+                          [&](int64_t item, int64_t count) SHEAF_INLINED { rounds.run_round(operands, item, count); });
+  }
+
+ private:
+  InPlaceRounds(const LanesSchedule& schedule, const CholeskyOperands& operands, T* scratch)
+      : Base(schedule, operands, kSize) {
+    const int64_t width = schedule.groups_per_round * kSize;
+    l_ = {scratch, schedule.pitch() * width, width};
+    this->inverses_ = {scratch + schedule.inverses_offset() * width, {}, width};
+    saved_ = {scratch + schedule.rhs_offset() * width, order_ * width, width};
+  }
+
+  void run_round(const CholeskyOperands& operands, int64_t first, int64_t count) {
+    int32_t* info = operands.info == nullptr ? nullptr : operands.info + first;
+    a_ = Batch<T, kParts>{operands.a, problem_.a}.matrix(first);
+    if (!schedule_.holds_factor()) l_ = a_;
+    const bool failed = problem_.factors ? this->factor(info, count) : Base::any_failed(info, count);
+    this->lacks_inverses_ = !problem_.factors;
+
+    for (int64_t col = 0; col < problem_.rhs_count; col += schedule_.rhs_per_pass) {
+      const int64_t cols = std::min(schedule_.rhs_per_pass, problem_.rhs_count - col);
+      const View<T> b = Batch<T, kParts>{operands.b, problem_.b}.matrix(first);
+      x_ = {b.at(0, col), b.col, b.row};
+      if (failed) copy_failed(x_, saved_, info, count, cols);
+      for (int64_t step = 1; step >= -1; step -= 2) {
+        if (Complex && problem_.conjugate == (step > 0)) {
+          this->template substitute<Complex>(cols, step);
+        } else {
+          this->template substitute<false>(cols, step);
+        }
+      }
+      if (failed) copy_failed(saved_, x_, info, count, cols);
+    }
+  }
+
+  HWY_NOINLINE void copy_failed(Values from, Values to, const int32_t* info, int64_t count, int64_t cols) const {
+    for (int64_t item = 0; item < count; ++item) {
+      if (info[item] == 0) continue;
+      for (int64_t j = 0; j < cols; ++j) {
+        for (int64_t i = 0; i < order_; ++i) {
+          std::memcpy(to.at(j, i) + item * kParts, from.at(j, i) + item * kParts, kParts * sizeof(T));
+        }
+      }
+    }
+  }
+
+  Values saved_;  // the B of failed matrices, while their lanes compute
+};
+
+template <class T, bool Complex>
+struct Lanes {
+  static constexpr LanesKernel::Run in_place() {
+    if constexpr (kHasFusedMultiplyAdd) return InPlaceRounds<T, Complex>::run;
+    return nullptr;
+  }
+
+  static constexpr LanesKernel kEntry{hn::MaxLanes(hn::ScalableTag<T>()), PackedRounds<T, Complex>::run, in_place()};
 };
 
 }  // namespace
 
-const LanesKernel& lanes_kernel_for(ElementType type) { return entry_for<Rounds>(type); }
+const LanesKernel& lanes_kernel_for(ElementType type) { return entry_for<Lanes>(type); }
 
 }  // namespace sheaf::impl::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -72,7 +72,7 @@ struct Tile {
   template <class X, class L, class Inverses>
   HWY_INLINE void solve(X x, L l, Inverses inverses) {
     SHEAF_UNROLLED for (int k = 0; k < Cols; ++k) {
-      const auto inverse = F::load_real(inverses.at(0, k));
+      const auto inverse = F::load_inverse(inverses.at(0, k));
       typename F::Value solved[Rows];
       SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) {
         solved[r] = F::scaled(F::template finish<Conjugate>(sums[r][k]), inverse);

@@ -107,6 +107,62 @@ TEST_CASE("A solve ignores the imaginary parts on a factor's diagonal", "[kernel
   }
 }
 
+// The elements of a matrix are `pitch` apart, along rows or along columns, forwards or backwards.
+sheaf_matrix_batch interleaved(Random& random, int32_t dtype, int64_t count, int64_t pitch, int64_t rows,
+                               int64_t cols) {
+  const bool by_rows = random.chance(50);
+  const auto signed_pitch = [&] { return random.chance(20) ? -pitch : pitch; };
+  return {dtype,
+          SHEAF_STRIDED,
+          count,
+          rows,
+          cols,
+          1,
+          signed_pitch() * (by_rows ? cols : 1),
+          signed_pitch() * (by_rows ? 1 : rows)};
+}
+
+TEST_CASE("Batch-interleaved storage, in every call and with every kind of tile", "[kernels]") {
+  Sweep sweep;
+  Random& random = sweep.random();
+  for (const int32_t dtype : {SHEAF_F32, SHEAF_F64, SHEAF_COMPLEX_F32, SHEAF_COMPLEX_F64}) {
+    for (const int64_t n : {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 14, 21}) {
+      for (const int call : {0, 1, 2, 3}) {
+        const int64_t count = random.pick({16, 19, 37, n < 8 ? 150 : 33});
+        const int64_t pitch = count + random.pick({0, 0, 3});
+        const int64_t columns = random.pick({1, 1, 2, 3, 4, 5, n < 8 ? 29 : 7});
+        const CholeskyCase cholesky{.flags = call == 3 ? uint32_t{SHEAF_KEEP_MATRIX} : 0,
+                                    .triangle = random.pick({SHEAF_LOWER, SHEAF_UPPER}),
+                                    .a = interleaved(random, dtype, count, pitch, n, n),
+                                    .b = interleaved(random, dtype, count, pitch, n, columns),
+                                    .call = call == 0   ? CholeskyCall::factor
+                                            : call == 1 ? CholeskyCall::solve
+                                                        : CholeskyCall::factor_solve,
+                                    .failing_percent = random.pick({0, 15}),
+                                    .poisoned = random.chance(50),
+                                    .misalignment = random.pick({0, 1}),
+                                    .seed = static_cast<uint64_t>(n)};
+        REQUIRE(sweep.sample(cholesky) == "");
+      }
+    }
+  }
+}
+
+TEST_CASE("Batch-interleaved storage is copied only where its stride crowds the cache", "[kernels]") {
+  const HandlePtr handle = open_handle(1);
+  for (const Route& route : routes_of(handle.get(), "cholesky")) {
+    if (!route.implementation.empty()) continue;
+    CAPTURE(route.isa);
+    route.select(handle.get());
+    const auto runs_in_place = [&](int64_t pitch) {
+      const CholeskyCase cholesky{.a = {SHEAF_F64, SHEAF_STRIDED, 1000, 12, 12, 1, pitch, 12 * pitch}};
+      return std::strstr(sheaf_plan_describe(plan_of(handle.get(), cholesky).get()), "in place") != nullptr;
+    };
+    CHECK(runs_in_place(1000) == (route.isa == "avx512" || route.isa == "avx2" || route.isa == "neon"));
+    CHECK_FALSE(runs_in_place(1024));
+  }
+}
+
 // The prefetcher reads a pointer array ahead of the kernel.
 TEST_CASE("Batches that leave the cache, by pointer arrays that end at an unreadable page", "[kernels]") {
   Sweep sweep;
