@@ -49,4 +49,13 @@ void parallel_for(int64_t count, Threads threads, const Tasks& tasks) {
   }
 }
 
+struct Balance {
+  int64_t grain = 1;     // the fewest tasks that are worth a part
+  int lead_percent = 0;  // by how much the calling thread's run is longer than another's
+};
+
+// As parallel_for, but a worker takes its run in several parts, and then parts of its neighbours' runs, so that none
+// waits for one whose data is far away.
+void balanced_for(int64_t count, Balance balance, Threads threads, TaskRange tasks);
+
 }  // namespace sheaf::impl::cpu

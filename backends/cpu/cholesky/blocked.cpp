@@ -20,8 +20,8 @@ class BlockedPlan final : public CholeskyPlan {
     const int vector_bytes = kernel_.vector_elements * problem.type.bytes();
     const double nanoseconds = estimated_nanoseconds(problem, vector_bytes);
     one_factor_ = problem.rhs_count > 0 && (problem.count == 1 || (problem.shares_matrix() && !problem.factors));
-    threads_ = useful_threads(planner.threads(), one_factor_ ? strips() : problem.count, nanoseconds);
-    if (!one_factor_) shares_ = {problem, threads_, nanoseconds};
+    if (!one_factor_) shares_ = {problem, planner.threads(), problem.count, nanoseconds};
+    threads_ = one_factor_ ? useful_threads(planner.threads(), strips(), nanoseconds) : shares_.threads();
     if (Prefetcher::is_worthwhile(problem)) prefetch_steps_ = tiles_per_matrix();
 
     const int64_t factoring = problem.factors ? kernel_.factor_scratch(problem.order) : 0;
@@ -38,13 +38,13 @@ class BlockedPlan final : public CholeskyPlan {
 
   void execute(const CholeskyOperands& operands, const Context& context) const override {
     if (one_factor_) return execute_with_one_factor(operands, context);
-    shares_.run(problem_.count, [&](int64_t first, int64_t last, int worker) {
+    shares_.run([&](int64_t first, int64_t last, int worker) {
       const TrapsHeld held;
       std::byte* scratch = scratch_of(worker, context);
       const int64_t rhs_count = problem_.rhs_count;
       Prefetcher prefetcher = prefetch_steps_ > 0 ? Prefetcher(problem_, operands) : Prefetcher();
       for (int64_t index = first; index < last; ++index) {
-        prefetcher.aim(index + 1, std::min(index + 2, last), prefetch_steps_);
+        prefetcher.aim(index + 1, std::min(index + 2, problem_.count), prefetch_steps_);
         const OneMatrix l = factor(operands, index, scratch, prefetcher);
         if (rhs_count > 0)
           kernel_.solve(l, {problem_, operands, index * rhs_count, (index + 1) * rhs_count}, scratch, prefetcher);

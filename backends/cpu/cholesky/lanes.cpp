@@ -62,7 +62,7 @@ class LanesPlan final : public CholeskyPlan {
   }
 
   void execute(const CholeskyOperands& operands, const Context& context) const override {
-    shares_.run(groups_, [&](int64_t first, int64_t last, int worker) {
+    shares_.run([&](int64_t first, int64_t last, int worker) {
       const TrapsHeld held;
       std::byte* scratch = context.workspace + worker * thread_bytes_;
       const int64_t begin = first * kernel_.lanes;
@@ -99,7 +99,7 @@ Attempt<CholeskyProblem> plan_lanes_cholesky(const CholeskyProblem& problem, con
   if (!planner.named() && !lanes_pay_off(problem, kernel.lanes, threads)) {
     return Decline{"the matrices are too large or too few"};
   }
-  const Shares shares(problem, threads.at_most(ceil_div(problem.count, kernel.lanes)), nanoseconds);
+  const Shares shares(problem, threads, ceil_div(problem.count, kernel.lanes), nanoseconds);
   return planner.make<LanesPlan>(problem, kernel, planner.isa(), shares);
 }
 

@@ -84,8 +84,10 @@ class Steps {
   template <class Round>
   HWY_INLINE void for_each_round(int64_t first, int64_t end, const Round& round) {
     for (const int64_t step = schedule_.groups_per_round * kLanes; first < end; first += step) {
-      if (schedule_.prefetches) prefetcher_.aim(first + step, std::min(first + 2 * step, end), prefetch_steps());
       const int64_t count = std::min(step, end - first);
+      // What follows `end` is most often this thread's next part.
+      const int64_t next = first + count;
+      if (schedule_.prefetches) prefetcher_.aim(next, std::min(next + step, problem_.count), prefetch_steps());
       groups_ = ceil_div(count, kLanes);
       round(first, count);
     }

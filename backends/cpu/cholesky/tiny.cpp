@@ -26,12 +26,12 @@ class TinyPlan final : public CholeskyPlan {
     if (!grouped) return;
     groups_ = problem.count / kernel.lanes;
     const double nanoseconds = estimated_nanoseconds(problem, kernel.lanes * bytes_of(problem.type.real)) * 2 / 3;
-    shares_ = {problem, useful_threads(planner.threads(), groups_, nanoseconds), nanoseconds};
+    shares_ = {problem, planner.threads(), groups_, nanoseconds};
   }
 
   void execute(const CholeskyOperands& operands, const Context& /*context*/) const override {
     if (groups_ > 0) {
-      shares_.run(groups_, [&](int64_t first, int64_t last, int /*worker*/) {
+      shares_.run([&](int64_t first, int64_t last, int /*worker*/) {
         const TrapsHeld held;
         kernel_.in_groups(problem_, operands, first * kernel_.lanes, last * kernel_.lanes);
       });

@@ -163,6 +163,20 @@ TEST_CASE("Batch-interleaved storage is copied only where its stride crowds the 
   }
 }
 
+// With more threads than cores, some start late and the others take their work.
+TEST_CASE("Threads that balance a batch solve each system once", "[kernels]") {
+  for (const int threads : {2, 3, 7}) {
+    Sweep sweep({}, threads);
+    Random& random = sweep.random();
+    for (const auto& [count, n] : {std::pair{9001, 2}, {1203, 6}, {21, 40}}) {
+      REQUIRE(sweep.sample(systems(SHEAF_F64, count, n, 2)) == "");
+    }
+    REQUIRE(sweep.sample(CholeskyCase{.a = interleaved(random, SHEAF_F64, 1203, 1203, 6, 6),
+                                      .b = interleaved(random, SHEAF_F64, 1203, 1203, 6, 2),
+                                      .failing_percent = 1}) == "");
+  }
+}
+
 // The prefetcher reads a pointer array ahead of the kernel.
 TEST_CASE("Batches that leave the cache, by pointer arrays that end at an unreadable page", "[kernels]") {
   Sweep sweep;
