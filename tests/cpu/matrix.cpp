@@ -131,7 +131,7 @@ TEST_CASE("Large transpositions, streamed line by line or in stages", "[matrix]"
     const int64_t line = 64 / bytes_of(dtype);
     // Output rows that start anywhere, alike, and a multiple of 1 KiB apart.
     for (const int64_t out_pitch : {43 * line + line / 2 - 1, 43 * line, 48 * line}) {
-      for (const int64_t cols : {random.between(4 * line, 8 * line), random.between(17 * line, 18 * line)}) {
+      for (const int64_t cols : {random.between(4 * line, 8 * line), random.between(20 * line, 24 * line), 8 * line}) {
         const int64_t rows = random.between(21 * line, 43 * line);
         MatrixCase matrix = with_pitches(transposition(dtype, random.between(1, 2), rows, cols), cols, out_pitch);
         matrix.misalignment = random.between(0, 3);
@@ -142,6 +142,23 @@ TEST_CASE("Large transpositions, streamed line by line or in stages", "[matrix]"
   }
   // Several tasks along each axis.
   for (const int64_t rows : {1101, 1152}) REQUIRE(sweep.sample(transposition(SHEAF_COMPLEX_F64, 1, rows, 531)) == "");
+}
+
+TEST_CASE("Dense batches, streamed some items or some rows at a time", "[matrix]") {
+  Sweep sweep;
+  Random& random = sweep.random();
+  for (const int32_t dtype : kComputedTypes) {
+    for (const int64_t side : {4, 9, 22, 63}) {
+      const int64_t rows = random.between(2, side), cols = random.between(side / 2, side);
+      MatrixCase matrix = transposition(dtype, random.between(2, 3 + 3000 / (rows * cols)), rows, cols);
+      matrix.misalignment = random.between(0, 3);
+      for (const MatrixCase& each : {matrix, scaled(matrix), added(scaled(matrix), false), added(matrix, true)}) {
+        REQUIRE(sweep.sample(each) == "");
+      }
+    }
+  }
+  // Threads that meet within a line.
+  REQUIRE(sweep.sample(transposition(SHEAF_COMPLEX_F64, 1500, 5, 7)) == "");
 }
 
 TEST_CASE("Narrow matrices with more elements than are listed", "[matrix]") {

@@ -25,8 +25,10 @@ Attempt<MatrixProblem> plan_tiles(const MatrixProblem& problem, const Planner& p
 Attempt<MatrixProblem> plan_strided(const MatrixProblem& problem, const Planner& planner);
 Attempt<MatrixProblem> plan_buffered(const MatrixProblem& problem, const Planner& planner);
 
-// The part of matrix.streamed for large transpositions of one source. Null if it does not take the problem.
+// The parts of matrix.streamed for dense batches of transpositions, and for large transpositions of one source. Null
+// if they do not take the problem.
 struct KernelAxes;
+PlanPtr<MatrixProblem> try_batch(const MatrixProblem& problem, const KernelAxes& axes, const Planner& planner);
 PlanPtr<MatrixProblem> try_lines(const MatrixProblem& problem, const KernelAxes& axes, const Planner& planner);
 
 Attempt<MatrixProblem> plan_square(const MatrixProblem& problem, const Planner& planner);

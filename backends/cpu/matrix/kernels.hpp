@@ -62,12 +62,17 @@ const MovingKernels& swapping_kernels(int isa);
 // the box stands for as many whole cache lines of the output, from the row's first line boundary on. Null for 2-byte
 // elements and for narrow vectors.
 struct LineKernels {
-  static constexpr int64_t kStagedMultiple = 16;
+  static constexpr int kStagedLines = 8;
+
+  // The buffer has one more chunk along each side than a tile. Padding spreads them over the sets of a cache.
+  static constexpr int64_t chunk_bytes(int unit) { return (kCacheLineBytes / unit + 1) * kCacheLineBytes; }
+  static constexpr int64_t buffer_row_bytes(int unit) { return (kStagedLines + 1) * chunk_bytes(unit); }
+  static constexpr int64_t buffer_bytes(int unit) { return (kStagedLines + 1) * buffer_row_bytes(unit); }
 
   // One line of each row in turn.
   MovingKernels scattering;
-  // Several lines of a row at a time, through a buffer. Rows start at a boundary, and both extents are multiples of
-  // kStagedMultiple.
+  // Square tiles with sides of kStagedLines lines, through a buffer at the base of the second source's view. The box is
+  // at least one tile, and its rows are whole lines.
   MovingKernels staging;
 };
 
@@ -90,11 +95,16 @@ struct RowKernel {
                  Lookahead& ahead);
 };
 
+// Copies whole, aligned cache lines of the output past the caches, and prefetches as many bytes of each source.
+using DrainKernel = void (*)(int64_t bytes, std::byte* out, const std::byte* buffer, const std::byte* first,
+                             const std::byte* second);
+
 struct RowKernels {
   RowKernel fill, copy;
   std::array<std::array<RowKernel, 4>, 4> scale;  // by the Real of the source, and of the output
   std::array<RowKernel, 4> add;
-  void (*finish_streaming)();  // before another thread may read what was streamed
+  std::array<DrainKernel, 2> drain;  // by the number of sources
+  void (*finish_streaming)();        // before another thread may read what was streamed
 };
 
 const RowKernels& row_kernels(int isa);

@@ -66,108 +66,126 @@ class Scattering {
   }
 };
 
-// The buffer is a square of chunks, each of which is one line of each of a few source rows, transposed. A tile arrives
-// by rows of chunks and leaves by columns. The next one moves into each column as that leaves, and so lies crosswise.
+// A chunk is a square of elements with sides of one line. A tile arrives in the buffer by rows of chunks, and leaves by
+// columns. The next one moves into each column one step after that has left, and so lies crosswise and one chunk aside.
+//
+// Arriving rows are transposed within blocks, and leaving ones are put together from blocks. So only as many source
+// rows are under way as a block has elements, and one output row: lines at the same offset in their rows wait for each
+// other, and share one set of each cache.
 template <class Finish>
 class Staging {
  public:
   static void run(const Box& box, const Factors& factors, Lookahead& /*ahead*/) {
-    alignas(kCacheLineBytes) std::byte buffer[kSide * (kSide * kChunkBytes + kCacheLineBytes)];
-    const Tiles<Finish> tiles({box.size, {buffer, 0, kPieceBytes, kUnit}, box.in}, factors);
-    const int64_t in_stride = box.in[0].col_stride;
-    const int64_t out_stride = box.out.row_stride;
-    int64_t between_steps = kChunkBytes, within_step = kSide * kChunkBytes + kCacheLineBytes;
-    Tile leaving{}, arriving = tile_at(box, 0, 0);
-    while (leaving.cols > 0 || arriving.cols > 0) {
-      const bool wraps = arriving.row + kTileRows >= box.size.rows;
-      const Tile next = tile_at(box, wraps ? 0 : arriving.row + kTileRows, arriving.col + (wraps ? kTileCols : 0));
-      for (int step = 0; step < kSide; ++step) {
-        std::byte* chunks = buffer + step * between_steps;
-        Prefetches ahead{step + 1 < kSide ? arriving.in + (step + 1) * kChunkCols * in_stride : next.in, in_stride};
-        if (step * kLine < leaving.rows) {
-          write(chunks, within_step, leaving.out + step * kLine * out_stride, out_stride, leaving.cols, ahead);
-        }
-        if (step * kChunkCols < arriving.cols) {
-          read(tiles, {arriving.in + step * kChunkCols * in_stride, nullptr, chunks}, within_step, arriving.rows,
-               ahead);
-        }
+    const int64_t in_stride = box.in[0].col_stride, out_stride = box.out.row_stride;
+    const int64_t down = ceil_div(box.size.rows, kTile), tiles = down * ceil_div(box.size.cols, kTile);
+    // Tiles at the edges overlap their neighbours.
+    const auto corner_of = [&](int64_t tile) {
+      tile = std::clamp<int64_t>(tile, 0, tiles - 1);
+      return Extents{0, std::min(tile % down * kTile, box.size.rows - kTile),
+                     std::min(tile / down * kTile, box.size.cols - kTile)};
+    };
+    // Two tiles move towards the buffer's start, and two back.
+    const auto direction_of = [](int64_t tile) { return tile % 4 < 2 ? 1 : -1; };
+    const auto first_step_of = [&](int64_t tile) { return direction_of(tile) > 0 ? 0 : kSide - 1; };
+
+    int64_t between_steps = LineKernels::chunk_bytes(kUnit), within_step = LineKernels::buffer_row_bytes(kUnit);
+    std::byte* chunks = box.in[1].base + between_steps + within_step;
+    for (int64_t tile = 0; tile <= tiles; ++tile) {
+      const std::byte* in = box.in[0].from(corner_of(tile)).item(0);
+      const std::byte* next = box.in[0].from(corner_of(tile + 1)).item(0) + first_step_of(tile + 1) * kLine * in_stride;
+      std::byte* out = box.out.from(corner_of(tile - 1)).item(0);
+      const int direction = direction_of(tile);
+      for (int left = kSide, at = first_step_of(tile); left > 0; --left, at += direction) {
+        const std::byte* rows = in + at * kLine * in_stride;
+        step({tile > 0 ? out + at * kLine * out_stride : nullptr, tile < tiles ? rows : nullptr,
+              left > 1 ? rows + direction * kLine * in_stride : next, chunks + at * between_steps,
+              chunks + (at - direction) * between_steps, in_stride, out_stride, within_step},
+             factors);
       }
+      chunks -= direction * between_steps;
       std::swap(between_steps, within_step);
-      leaving = std::exchange(arriving, next);
     }
   }
 
  private:
   static constexpr int kUnit = Finish::kUnit;
-  static constexpr int kRows = Tiles<Finish>::kRows;
+  static constexpr int kRows = kBlockBytes / kUnit;
   static constexpr int kLine = kCacheLineBytes / kUnit;
-  static constexpr int kSide = 8;
-  static constexpr int kChunkCols = 8;  // no more source rows than a cache has ways
-  static constexpr int64_t kPieceBytes = kChunkCols * kUnit, kChunkBytes = kLine * kPieceBytes;
-  static constexpr int64_t kTileRows = kSide * kLine, kTileCols = kSide * kChunkCols;
-  // Of a step's lines, the rest while it writes. Short runs of output leave time for all of them.
-  static constexpr int kFetchedInRead = kUnit == 4 ? 0 : kSide * kChunkCols / 2;
+  static constexpr int kSide = LineKernels::kStagedLines;
+  static constexpr int64_t kTile = kSide * kLine;
+  static constexpr int kLeadRows = std::min(kLine, 8);  // no more than a cache has ways
 
-  struct Tile {
-    int64_t row, col, rows, cols;  // past the last tile, `cols` is not positive
-    const std::byte* in;
-    std::byte* out;
+  using D = ByteTag<kCacheLineBytes>;
+
+  // A line's worth of rows, on each side.
+  struct Step {
+    std::byte* out;              // null before the first tile has arrived
+    const std::byte *in, *next;  // `in` is null after the last one has
+    const std::byte* leaving;
+    std::byte* arriving;
+    int64_t in_stride, out_stride, chunk_stride;
   };
 
-  // The lines of the next step, along diagonals: lines at the same offset in their rows wait for each other.
-  struct Prefetches {
-    const std::byte* first;
-    int64_t stride;
-    unsigned done = 0;
-
-    HWY_INLINE void issue(int count) {
-#pragma GCC unroll 8
-      for (int index = 0; index < count; ++index, ++done) {
-        const int64_t line = (done / kChunkCols + done) % kSide;
-        __builtin_prefetch(first + done % kChunkCols * stride + line * kCacheLineBytes, 0, 2);
-      }
-    }
-  };
-
-  static HWY_INLINE Tile tile_at(const Box& box, int64_t row, int64_t col) {
-    const int64_t cols = std::min(kTileCols, box.size.cols - col);
-    return {row,
-            col,
-            cols > 0 ? std::min(kTileRows, box.size.rows - row) : 0,
-            cols,
-            box.in[0].from({0, row, col}).item(0),
-            box.out.from({0, row, col}).item(0)};
-  }
-
-  static HWY_INLINE void read(const Tiles<Finish>& tiles, Cursor at, int64_t chunk_stride, int64_t rows,
-                              Prefetches& ahead) {
+  static HWY_NOINLINE void step(const Step& given, const Factors& factors) {
+    const Finish finish(factors);
+    const Brake brake;
+    const Stride in_rows(given.in_stride);
+    const int64_t chunk_stride = given.chunk_stride;
+    std::byte* out = given.out;
+    const std::byte* in = given.in;
+    std::byte* arriving = given.arriving;
+    int64_t fetched = 0;
 #pragma GCC unroll 1
-    for (int64_t row = 0; row < rows; row += kLine, at = {at.in + kCacheLineBytes, nullptr, at.out + chunk_stride}) {
-      ahead.issue(kFetchedInRead / kSide);
-      Cursor block = at;
+    for (unsigned row = 0; row < kLine; ++row) {
+      const unsigned lead = row + kLeadRows;
+      const std::byte* ahead = (lead < kLine && in != nullptr ? given.in : given.next) + lead % kLine * in_rows.bytes();
+      const std::byte* leaving = given.leaving + row % kRows * kCacheLineBytes + row / kRows * kBlockBytes;
 #pragma GCC unroll 1
-      for (int left = kLine / kRows; left != 0; --left, block = tiles.down(block, kRows)) {
-        tiles.template block<kChunkCols>(block);
-      }
-    }
-  }
-
-  static HWY_INLINE void write(const std::byte* chunks, int64_t chunk_stride, std::byte* out, int64_t out_stride,
-                               int64_t cols, Prefetches& ahead) {
-    const ByteTag<kPieceBytes> d;
-    constexpr int kVectorBytes = kBytesOfVector<decltype(d)>;
-    constexpr int kPieces = std::max(kLine / kChunkCols, 1);  // that make whole lines
-#pragma GCC unroll 1
-    for (int row = 0; row < kLine; ++row, chunks += kPieceBytes, out += out_stride) {
-      ahead.issue((kSide * kChunkCols - kFetchedInRead) / kLine);
-      const std::byte* piece = chunks;
-      for (std::byte* to = out; to < out + cols * kUnit;) {
-#pragma GCC unroll 2
-        for (int index = 0; index < kPieces; ++index, piece += chunk_stride, to += kPieceBytes) {
+      for (int turn = 0; turn < kSide / kRows; ++turn) {
 #pragma GCC unroll 4
-          for (int at = 0; at < kPieceBytes; at += kVectorBytes) store<true>(d, load(d, piece + at), to + at);
+        for (int index = 0; index < kRows; ++index) {
+          __builtin_prefetch(ahead + fetched, 0, 2);
+          fetched = brake.slow<3>(fetched + kCacheLineBytes);
+        }
+        if (out != nullptr) {
+#pragma GCC unroll 4
+          for (int index = 0; index < kRows; ++index, leaving += chunk_stride, out += kCacheLineBytes)
+            write_line(finish, leaving, out);
+        }
+        if (in != nullptr) {
+          read_lines(in, in_rows, arriving);
+          in += kCacheLineBytes;
+          arriving += chunk_stride;
         }
       }
+      fetched -= kSide * kCacheLineBytes;
+      if (out != nullptr) out += given.out_stride - kSide * kCacheLineBytes;
+      if (in != nullptr && row % kRows == kRows - 1) {
+        in += kRows * in_rows.bytes() - kSide * kCacheLineBytes;
+        arriving += kRows * kCacheLineBytes - kSide * chunk_stride;
+      }
+    }
+  }
+
+  static HWY_INLINE void read_lines(const std::byte* in, const Stride& in_rows, std::byte* chunk) {
+    const D d;
+#pragma GCC unroll 2
+    for (int at = 0; at < kCacheLineBytes; at += kBytesOfVector<D>) {
+      hn::Vec<D> rows[kRows];
+#pragma GCC unroll 4
+      for (int index = 0; index < kRows; ++index) rows[index] = load(d, in_rows.row(in, index) + at);
+      transpose_within_blocks<kUnit>(d, rows);
+#pragma GCC unroll 4
+      for (int index = 0; index < kRows; ++index) store(d, rows[index], chunk + index * kCacheLineBytes + at);
+    }
+  }
+
+  static HWY_INLINE void write_line(const Finish& finish, const std::byte* first_block, std::byte* out) {
+    const D d;
+    const auto block = [&](int index) SHEAF_INLINE_LAMBDA { return first_block + index * kRows * kCacheLineBytes; };
+#pragma GCC unroll 2
+    for (int at = 0; at < kCacheLineBytes; at += kBytesOfVector<D>) {
+      store<true>(d, finish.apply(d, load_blocks(d, block, at / kBlockBytes, 1), nullptr), out + at);
     }
   }
 };

@@ -47,21 +47,27 @@ class LinesPlan final : public MatrixPlan {
         isa_(planner.isa()),
         line_(kCacheLineBytes / type_.bytes()) {
     const int64_t bands = std::max<int64_t>(1, (size_.rows * type_.bytes() + kBandBytes / 2) / kBandBytes);
+    const int64_t tile = LineKernels::kStagedLines * line_;
     task_.rows = stages ? kBandBytes / type_.bytes() : round_up(ceil_div(size_.rows, bands), line_);
-    task_.cols = round_up(kTaskBytes / (task_.rows * type_.bytes()), 4 * LineKernels::kStagedMultiple);
-    tasks_ = {size_.items, ceil_div(size_.rows, task_.rows), std::max<int64_t>(1, size_.cols / task_.cols)};
+    task_.cols = round_up(kTaskBytes / (task_.rows * type_.bytes()), tile);
+    tasks_ = {size_.items, stages ? std::max<int64_t>(1, size_.rows / task_.rows) : ceil_div(size_.rows, task_.rows),
+              std::max<int64_t>(1, size_.cols / task_.cols)};
     threads_ =
         useful_threads(planner.threads(), tasks_.count(), static_cast<double>(size_.count()) * type_.bytes() / 16);
+    if (!stages) return;
+    buffer_bytes_ = thread_pitch(LineKernels::buffer_bytes(type_.bytes()), threads_);
+    reserve_workspace(buffer_bytes_ * threads_);
   }
 
-  void execute(const MatrixOperands& operands, const Context& /*context*/) const override {
-    const Box whole{size_, out_.at(operands.out), {in_.at(operands.in[0]), View{}}};
+  void execute(const MatrixOperands& operands, const Context& context) const override {
     const Factors factors{{{operands.alpha[0], conjugate_}, {}}};
-    parallel_for(tasks_.count(), threads_, [&](int64_t first, int64_t last, int /*worker*/) {
+    parallel_for(tasks_.count(), threads_, [&](int64_t first, int64_t last, int worker) {
+      const View buffer{context.workspace + worker * buffer_bytes_, 0, 0, 0};
+      const Box whole{size_, out_.at(operands.out), {in_.at(operands.in[0]), buffer}};
       for (int64_t task = first; task < last; ++task) {
         const int64_t band = task / tasks_.cols;
         const int64_t row = band % tasks_.rows * task_.rows;
-        const Extents size{1, std::min(task_.rows, size_.rows - row), size_.cols};
+        const Extents size{1, band % tasks_.rows + 1 < tasks_.rows ? task_.rows : size_.rows - row, size_.cols};
         run_task(whole.part({band / tasks_.rows, row, 0}, size), task % tasks_.cols, factors);
       }
       row_kernels(isa_).finish_streaming();
@@ -72,31 +78,27 @@ class LinesPlan final : public MatrixPlan {
   // One part of a band's lines. The first and the last also take the ends of the rows, and may write some lines twice.
   void run_task(const Box& band, int64_t part, const Factors& factors) const {
     Lookahead idle;
-    const auto run = [&](const MovingKernels& kernels, int64_t row, int64_t rows, int64_t begin, int64_t end) {
-      if (rows == 0 || begin >= end) return;
+    const auto run = [&](const MovingKernels& kernels, int64_t begin, int64_t end) {
+      if (begin >= end) return;
       const bool keeps = factors[0].is_one() && !conjugate_;
       (keeps ? kernels.keeping(type_.bytes()) : kernels.computing(type_, 1))(
-          band.part({0, row, begin}, {1, rows, end - begin}), factors, idle);
+          band.part({0, 0, begin}, {1, band.size.rows, end - begin}), factors, idle);
     };
     const MovingKernels& cached = transposing_kernels(isa_);
-    const int64_t rows = band.size.rows;
     const bool is_last = part + 1 == tasks_.cols;
     const int64_t head_bytes = bytes_to_line(band.out.item(0));
     int64_t begin = part * task_.cols;
     if (head_bytes % type_.bytes() != 0) {  // its elements straddle lines
-      return run(cached, 0, rows, begin, is_last ? size_.cols : begin + task_.cols);
+      return run(cached, begin, is_last ? size_.cols : begin + task_.cols);
     }
     const bool alike = out_.row_stride % kCacheLineBytes == 0;
     const int64_t skipped = alike ? head_bytes / type_.bytes() : 0;
     const int64_t overrun = alike ? 0 : line_ - 1;
-    const int64_t multiple = stages_ ? LineKernels::kStagedMultiple : line_;
     begin += skipped;
-    const int64_t end = begin + (is_last ? (size_.cols - overrun - begin) & -multiple : task_.cols);
-    if (part == 0) run(cached, 0, rows, 0, skipped + overrun);
-    if (is_last) run(cached, 0, rows, end, size_.cols);
-    const int64_t staged_rows = stages_ ? rows & -multiple : 0;
-    run(line_kernels(isa_).staging, 0, staged_rows, begin, end);
-    run(line_kernels(isa_).scattering, staged_rows, rows - staged_rows, begin, end);
+    const int64_t end = begin + (is_last ? (size_.cols - overrun - begin) & -line_ : task_.cols);
+    if (part == 0) run(cached, 0, skipped + overrun);
+    if (is_last) run(cached, end, size_.cols);
+    run(stages_ ? line_kernels(isa_).staging : line_kernels(isa_).scattering, begin, end);
   }
 
   std::string details() const override {
@@ -111,6 +113,7 @@ class LinesPlan final : public MatrixPlan {
   int isa_;
   int64_t line_;  // in elements
   Threads threads_;
+  int64_t buffer_bytes_ = 0;  // of each thread
 };
 
 }  // namespace
@@ -125,7 +128,12 @@ PlanPtr<MatrixProblem> try_lines(const MatrixProblem& problem, const KernelAxes&
   }
   const View out = output_view(problem, axes);
   const bool stages = !may_scatter(axes.extents(), source_view(problem, axes, 0), out);
-  if (stages && out.row_stride % kCacheLineBytes != 0) return nullptr;
+  // Staged tiles overlap at the edges, which must not be much of the work.
+  const int64_t run_bytes = axes.rows.length * unit;
+  const int64_t covered_bytes = round_up(run_bytes, LineKernels::kStagedLines * kCacheLineBytes);
+  const bool fills_tiles =
+      run_bytes >= LineKernels::kStagedLines * kCacheLineBytes && covered_bytes <= run_bytes + run_bytes / 4;
+  if (stages && (out.row_stride % kCacheLineBytes != 0 || !fills_tiles)) return nullptr;
   return planner.make<LinesPlan>(problem, axes, stages, planner);
 }
 

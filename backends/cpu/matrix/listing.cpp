@@ -65,6 +65,7 @@ void Listing::choose(const Extents& size, const View& in, int unit, int64_t out_
                                  : kNever};
   kind_ = static_cast<Kind>(std::ranges::min_element(by_kind) - by_kind);
   cols_ = size.cols;
+  most_rows_ = size.rows;
   in_col_stride_ = in.col_stride;
   out_row_stride_ = out_row_stride;
   if (kind_ == Kind::elements) {

@@ -33,9 +33,8 @@ class Listing {
   bool serves(const Box& box) const {
     if (kind_ == Kind::across_items) return !box.has_pointer_arrays();
     return kind_ != Kind::none && box.size.cols == cols_ && box.out.row_stride == out_row_stride_ &&
-           (box.in[1].base == nullptr || box.in[1].row_stride == out_row_stride_) &&
-           (kind_ == Kind::elements ? box.size.rows >= least_rows_ : box.size.rows == least_rows_) &&
-           !(overlaps_ && box.may_add_to_output());
+           (box.in[1].base == nullptr || box.in[1].row_stride == out_row_stride_) && box.size.rows >= least_rows_ &&
+           box.size.rows <= most_rows_ && !(overlaps_ && box.may_add_to_output());
   }
 
   bool overlaps() const { return overlaps_; }
@@ -56,7 +55,8 @@ class Listing {
   Kind kind_ = Kind::none;
   bool overlaps_ = false;
   int count_ = 0;
-  int64_t cols_ = 0, least_rows_ = 0, in_col_stride_ = 0, out_row_stride_ = 0, period_rows_ = 0, tile_bytes_ = 0;
+  int64_t cols_ = 0, least_rows_ = 0, most_rows_ = 0, in_col_stride_ = 0, out_row_stride_ = 0, period_rows_ = 0,
+          tile_bytes_ = 0;
   std::array<uint32_t, kMostOffsets> offsets_;
 };
 

@@ -13,6 +13,29 @@
 
 namespace sheaf::impl::cpu {
 
+// Hides where a value came from, so that the compiler cannot derive it anew.
+template <class T>
+[[gnu::always_inline]] inline T opaque(T value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
+// Delays what depends on an offset. Some processors drop the prefetches that find two dozen others under way, and a
+// short loop would issue all of its own at once.
+class Brake {
+ public:
+  // By about three cycles for each step.
+  template <int Steps>
+  [[gnu::always_inline]] int64_t slow(int64_t offset) const {
+#pragma GCC unroll 4
+    for (int step = 0; step < Steps; ++step) offset = opaque(offset * one_);
+    return offset;
+  }
+
+ private:
+  int64_t one_ = opaque(int64_t{1});
+};
+
 // Prefetches the next tile in the order of its addresses, a few lines at a time, while kernels work on this one. A
 // tile's own order of access defeats the hardware's prefetchers, and a burst of prefetches stalls the core.
 class Lookahead {

@@ -99,6 +99,9 @@ class Pipeline {
   bool buffers_source(int source) const { return gather_[source] != nullptr; }
   bool buffers_output() const { return out_.col_stride != out_bytes_; }
 
+  // The kernel that needs no other step but to buffer a second source, or null.
+  BoxKernel direct(bool keeps_bits) const { return keeps_bits ? direct_keep_ : direct_compute_; }
+
   // What each element of a box takes in the buffer, and what a whole box does.
   int64_t buffered_element_bytes() const { return buffered_element_bytes_; }
   int64_t buffered_bytes(const Extents& size) const {
@@ -133,7 +136,7 @@ class Pipeline {
   View buffer_view(Workbench& bench, int64_t offset, const Extents& size, int element_bytes) const;
   const RowKernel& row_kernel(const Workbench& bench) const { return bench.keeps_bits ? kernels_->copy : *compute_; }
 
-  BoxKernel direct(const Workbench& bench) const { return bench.keeps_bits ? direct_keep_ : direct_compute_; }
+  BoxKernel direct(const Workbench& bench) const { return direct(bench.keeps_bits); }
   void gather_source(int source, Box& box, Workbench& bench, int64_t buffer_offset) const;
 
   Extents size_;

@@ -49,15 +49,19 @@ class Sum {
 
   template <class Part>
   HWY_INLINE auto at(Part part, const std::byte* first, const std::byte* second, int64_t index) const {
-    auto sum = first_.apply(part, load_widened<In>(part, first + index * sizeof(In)));
+    const auto a = load_widened<In>(part, first + index * sizeof(In));
     if constexpr (Sources == 2) {
-      sum = hn::Add(sum, second_.apply(part, load_widened<In>(part, second + index * sizeof(In))));
+      const auto b = load_widened<In>(part, second + index * sizeof(In));
+      return rounded_to<Out>(part, first_.times_plus(part, a, second_.times(part, b)));
+    } else {
+      return rounded_to<Out>(part, first_.apply(part, a));
     }
-    return rounded_to<Out>(part, sum);
   }
 
  private:
-  Term<hn::TFromD<D>, true> first_, second_;
+  static constexpr bool kMayBeComplex = sizeof(In) > 2;
+
+  std::conditional_t<Sources == 2, Addend<hn::TFromD<D>, kMayBeComplex>, Term<hn::TFromD<D>, true>> first_, second_;
 };
 
 template <class Formula>
@@ -144,6 +148,21 @@ void stream_row(int64_t bytes, std::byte* out, const std::byte* first, const std
   }
 }
 
+template <int Sources>
+void drain(int64_t bytes, std::byte* out, const std::byte* buffer, const std::byte* first, const std::byte* second) {
+  const hn::ScalableTag<uint8_t> d;
+  const auto* from = reinterpret_cast<const uint8_t*>(buffer);
+  auto* to = reinterpret_cast<uint8_t*>(out);
+  const Brake brake;
+  for (int64_t line = 0; line < bytes; line = brake.slow<1>(line + kCacheLineBytes)) {
+    __builtin_prefetch(first + line, 0, 2);
+#pragma GCC unroll 4
+    for (int64_t at = 0; at < kCacheLineBytes; at += HWY_MAX_BYTES)
+      hn::Stream(hn::LoadU(d, from + line + at), d, to + line + at);
+    if constexpr (Sources == 2) __builtin_prefetch(second + (line = brake.slow<1>(line)), 0, 2);
+  }
+}
+
 template <class Formula>
 constexpr RowKernel kKernel{store_rows<Formula>, stream_row<Formula>};
 
@@ -163,6 +182,7 @@ constexpr RowKernels kRowKernels{kKernel<CopyOrFill<0>>,
                                  kKernel<CopyOrFill<1>>,
                                  {kScaleFrom<Float16>, kScaleFrom<BFloat16>, kScaleFrom<float>, kScaleFrom<double>},
                                  {kAdd<Float16>, kAdd<BFloat16>, kAdd<float>, kAdd<double>},
+                                 {drain<1>, drain<2>},
                                  finish_streaming};
 
 }  // namespace sheaf::impl::cpu::HWY_NAMESPACE

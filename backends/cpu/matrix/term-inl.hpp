@@ -33,7 +33,8 @@ HWY_INLINE hn::Vec<Part> lower(Part part, V v) {
 template <class T, bool General>
 class Term {
  public:
-  HWY_INLINE explicit Term(const Factor& factor) : scales_(!factor.is_one()), rotates_(factor.alpha.im != 0) {
+  HWY_INLINE explicit Term(const Factor& factor)
+      : scales_(opaque(!factor.is_one())), rotates_(opaque(factor.alpha.im != 0)) {
     const D d;
     re_ = hn::Set(d, static_cast<T>(factor.alpha.re));
     if constexpr (General) {

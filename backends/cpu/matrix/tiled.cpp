@@ -299,7 +299,11 @@ Attempt<MatrixProblem> plan_streamed(const MatrixProblem& problem, const Planner
   const KernelAxes axes = choice.of(problem);
   if (!has_contiguous_output(axes)) return kScattered;
   if (PlanPtr<MatrixProblem> lines = try_lines(problem, axes, planner)) return lines;
-  if (bytes < matrix_crossovers().in_memory) return kFitsCache;
+  const bool fits_cache = bytes < matrix_crossovers().in_memory;
+  if (choice.transposes && (!fits_cache || problem.sources.size() == 2)) {
+    if (PlanPtr<MatrixProblem> batch = try_batch(problem, axes, planner)) return batch;
+  }
+  if (fits_cache) return kFitsCache;
 
   if (problem.sources.size() == 2 && is_batch_of_small_transpositions(problem, choice) && !planner.named()) {
     return Decline{"small matrices are added faster in one pass"};

@@ -92,13 +92,6 @@ HWY_INLINE hn::Vec<D> gather(D d, const Address& address, int first) {
   }
 }
 
-// Hides where a value came from, so that the compiler cannot derive it anew.
-template <class T>
-HWY_INLINE T opaque(T value) {
-  asm("" : "+r"(value));
-  return value;
-}
-
 // Reaches four rows from one register by addressing modes alone. Left to itself, the compiler spends an instruction on
 // every row, which is a third of a tile.
 class Stride {
