@@ -39,7 +39,7 @@ class StripSolver {
         prefetcher_(prefetcher) {}
 
   // The tiles decide the rounding, so they depend neither on how threads share the range nor on who has failed.
-  HWY_INLINE void run(const RhsRange& range) {
+  SHEAF_INLINE void run(const RhsRange& range) {
     const int64_t per_factor =
         problem_.rhs_count * (problem_.shares_matrix() && !problem_.factors ? problem_.count : 1);
     const bool along_lines =
@@ -57,7 +57,7 @@ class StripSolver {
   }
 
  private:
-  HWY_INLINE void list_columns(const CholeskyOperands& operands, int64_t first, int64_t width) {
+  SHEAF_INLINE void list_columns(const CholeskyOperands& operands, int64_t first, int64_t width) {
     const Batch<T, kParts> b{operands.b, problem_.b};
     const int64_t rhs_count = problem_.rhs_count;
     int64_t count = 0;
@@ -70,7 +70,7 @@ class StripSolver {
     count_ = count;
   }
 
-  HWY_INLINE void invert_diagonal() const {
+  SHEAF_INLINE void invert_diagonal() const {
     const typename F::D d;
     const int64_t padded = round_up(order_, F::kLanes);
     hn::StoreU(hn::Set(d, 1), d, inverses_ + padded - F::kLanes);
@@ -78,7 +78,7 @@ class StripSolver {
     for (T* at = inverses_; at < inverses_ + padded; at += F::kLanes) F::store(hn::Div(hn::Set(d, 1), F::load(at)), at);
   }
 
-  HWY_INLINE void solve_strip(int64_t vectors) {
+  SHEAF_INLINE void solve_strip(int64_t vectors) {
     int64_t side_by_side = 1;
     while (side_by_side < count_ && columns_[side_by_side] == columns_[0] + side_by_side * kParts) ++side_by_side;
     std::fill(columns_ + count_, columns_ + vectors * kItems, columns_[count_ - 1]);
@@ -102,7 +102,7 @@ class StripSolver {
 
   // Step -1 is the backward substitution, for which `l` is the mirrored transpose.
   template <int Rows, int Step>
-  HWY_NOINLINE void substitute(const View<T> l) const {
+  SHEAF_WHOLE void substitute(const View<T> l) const {
     const int64_t order = order_;
     const int64_t start = Step > 0 ? 0 : order - 1;
     const View x{x_ + start * F::kSize, order * F::kSize, Fixed<Step * F::kSize>()};
@@ -119,7 +119,7 @@ class StripSolver {
   }
 
   template <int Step>
-  HWY_INLINE void solve_along_lines() const {
+  SHEAF_INLINE void solve_along_lines() const {
     const int64_t pitch = round_up(order_, kItems) * kParts;
     // Vectors are counted from the far end of the lines, which is thus the end to align.
     T* x = x_ + (Step > 0 ? pitch - order_ * kParts : 0);
@@ -130,7 +130,7 @@ class StripSolver {
     for (int64_t col = 0; col < count_; ++col) copy(x + col * pitch, kParts, columns_[col], stride, sign);
   }
 
-  HWY_NOINLINE void copy(const T* from, int64_t from_stride, T* to, int64_t to_stride, T imaginary_sign) const {
+  SHEAF_WHOLE void copy(const T* from, int64_t from_stride, T* to, int64_t to_stride, T imaginary_sign) const {
     const int64_t order = order_;
     int64_t i = 0;
     if (from_stride == to_stride) {
@@ -161,12 +161,12 @@ struct Blocked {
     return {static_cast<T*>(matrix.origin), matrix.row * F::kParts, matrix.col * F::kParts};
   }
 
-  static int32_t factor(int64_t order, const OneMatrix& a, const OneMatrix& l, std::byte* scratch,
-                        Prefetcher& prefetcher) {
+  static SHEAF_WHOLE int32_t factor(int64_t order, const OneMatrix& a, const OneMatrix& l, std::byte* scratch,
+                                    Prefetcher& prefetcher) {
     return PanelFactorization<F>(order, view(a), view(l), reinterpret_cast<T*>(scratch), prefetcher).run();
   }
 
-  static void solve(const OneMatrix& l, const RhsRange& range, std::byte* scratch, Prefetcher& prefetcher) {
+  static SHEAF_WHOLE void solve(const OneMatrix& l, const RhsRange& range, std::byte* scratch, Prefetcher& prefetcher) {
     StripSolver<F>(view(l), range.problem, reinterpret_cast<T*>(scratch), prefetcher).run(range);
   }
 

@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "backends/cpu/cholesky/inlining.hpp"
 #include "backends/cpu/simd/alternate-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -50,44 +51,46 @@ struct Lanewise : FieldBase<D, Complex> {
 
   static constexpr int64_t lane_of(int64_t item) { return item; }
 
-  static HWY_INLINE V load_real(const T* from) { return hn::LoadU(D(), from); }
-  static HWY_INLINE V load_inverse(const T* from) { return load_real(from); }
-  static HWY_INLINE V load_imaginary(const T* from) { return load_real(from + kItems); }
-  static HWY_INLINE Value load(const T* from) {
+  static SHEAF_INLINE V load_real(const T* from) { return hn::LoadU(D(), from); }
+  static SHEAF_INLINE V load_inverse(const T* from) { return load_real(from); }
+  static SHEAF_INLINE V load_imaginary(const T* from) { return load_real(from + kItems); }
+  static SHEAF_INLINE Value load(const T* from) {
     return {load_real(from), Complex ? load_imaginary(from) : hn::Zero(D())};
   }
-  static HWY_INLINE void store(const Value& value, T* to) {
+  static SHEAF_INLINE void store(const Value& value, T* to) {
     hn::StoreU(value.re, D(), to);
     if constexpr (Complex) hn::StoreU(value.im, D(), to + kItems);
   }
 
-  static HWY_INLINE Sum start(const Value& value) { return value; }
-  static HWY_INLINE Sum zero() { return {hn::Zero(D()), hn::Zero(D())}; }
-  static HWY_INLINE void add(Sum& sum, const Sum& more) { sum = {hn::Add(sum.re, more.re), hn::Add(sum.im, more.im)}; }
+  static SHEAF_INLINE Sum start(const Value& value) { return value; }
+  static SHEAF_INLINE Sum zero() { return {hn::Zero(D()), hn::Zero(D())}; }
+  static SHEAF_INLINE void add(Sum& sum, const Sum& more) {
+    sum = {hn::Add(sum.re, more.re), hn::Add(sum.im, more.im)};
+  }
 
-  static HWY_INLINE void subtract_real(Sum& sum, const Value& x, V re) {
+  static SHEAF_INLINE void subtract_real(Sum& sum, const Value& x, V re) {
     sum.re = hn::NegMulAdd(x.re, re, sum.re);
     if constexpr (Complex) sum.im = hn::NegMulAdd(x.im, re, sum.im);
   }
 
   template <bool Conjugate>
-  static HWY_INLINE void subtract_imaginary(Sum& sum, const Value& x, V im) {
+  static SHEAF_INLINE void subtract_imaginary(Sum& sum, const Value& x, V im) {
     sum.re = Conjugate ? hn::NegMulAdd(x.im, im, sum.re) : hn::MulAdd(x.im, im, sum.re);
     sum.im = Conjugate ? hn::MulAdd(x.re, im, sum.im) : hn::NegMulAdd(x.re, im, sum.im);
   }
 
   template <bool Conjugate>
-  static HWY_INLINE void subtract(Sum& sum, const Value& x, const Coefficient& c) {
+  static SHEAF_INLINE void subtract(Sum& sum, const Value& x, const Coefficient& c) {
     subtract_real(sum, x, c.re);
     if constexpr (Complex) subtract_imaginary<Conjugate>(sum, x, c.im);
   }
 
   template <bool Conjugate>
-  static HWY_INLINE Value finish(const Sum& sum) {
+  static SHEAF_INLINE Value finish(const Sum& sum) {
     return sum;
   }
 
-  static HWY_INLINE Value scaled(const Value& value, V factor) {
+  static SHEAF_INLINE Value scaled(const Value& value, V factor) {
     return {hn::Mul(value.re, factor), Complex ? hn::Mul(value.im, factor) : value.im};
   }
 };
@@ -111,17 +114,17 @@ struct Deinterleaving : Lanewise<D, true> {
     return (within / kRun * 2 + item / (kLanes / 2)) * kRun + within % kRun;
   }
 
-  static HWY_INLINE V load_real(const T* from) { return load_part<false>(from); }
-  static HWY_INLINE V load_imaginary(const T* from) { return load_part<true>(from); }
-  static HWY_INLINE Value load(const T* from) { return {load_real(from), load_imaginary(from)}; }
-  static HWY_INLINE void store(const Value& value, T* to) {
+  static SHEAF_INLINE V load_real(const T* from) { return load_part<false>(from); }
+  static SHEAF_INLINE V load_imaginary(const T* from) { return load_part<true>(from); }
+  static SHEAF_INLINE Value load(const T* from) { return {load_real(from), load_imaginary(from)}; }
+  static SHEAF_INLINE void store(const Value& value, T* to) {
     hn::StoreU(hn::InterleaveLower(D(), value.re, value.im), D(), to);
     hn::StoreU(hn::InterleaveUpper(D(), value.re, value.im), D(), to + kLanes);
   }
 
  private:
   template <bool Imaginary>
-  static HWY_INLINE V load_part(const T* from) {
+  static SHEAF_INLINE V load_part(const T* from) {
     return alternate_lanes<Imaginary>(D(), hn::LoadU(D(), from), hn::LoadU(D(), from + kLanes));
   }
 };
@@ -143,39 +146,39 @@ struct Broadcasting : FieldBase<D, Complex> {
     V re, im;
   };
 
-  static HWY_INLINE V load_real(const T* from) { return hn::Set(D(), *from); }
-  static HWY_INLINE V load_inverse(const T* from) { return load_real(from); }
-  static HWY_INLINE V load_imaginary(const T* from) { return load_real(from + 1); }
-  static HWY_INLINE Value load(const T* from) { return hn::LoadU(D(), from); }
-  static HWY_INLINE Coefficient load_coefficient(const T* from) {
+  static SHEAF_INLINE V load_real(const T* from) { return hn::Set(D(), *from); }
+  static SHEAF_INLINE V load_inverse(const T* from) { return load_real(from); }
+  static SHEAF_INLINE V load_imaginary(const T* from) { return load_real(from + 1); }
+  static SHEAF_INLINE Value load(const T* from) { return hn::LoadU(D(), from); }
+  static SHEAF_INLINE Coefficient load_coefficient(const T* from) {
     return {load_real(from), Complex ? load_imaginary(from) : hn::Zero(D())};
   }
-  static HWY_INLINE void store(Value value, T* to) { hn::StoreU(value, D(), to); }
+  static SHEAF_INLINE void store(Value value, T* to) { hn::StoreU(value, D(), to); }
 
-  static HWY_INLINE Sum start(Value value) { return {value, hn::Zero(D())}; }
-  static HWY_INLINE Sum zero() { return start(hn::Zero(D())); }
-  static HWY_INLINE void add(Sum& sum, const Sum& more) {
+  static SHEAF_INLINE Sum start(Value value) { return {value, hn::Zero(D())}; }
+  static SHEAF_INLINE Sum zero() { return start(hn::Zero(D())); }
+  static SHEAF_INLINE void add(Sum& sum, const Sum& more) {
     sum = {hn::Add(sum.straight, more.straight), hn::Add(sum.crossed, more.crossed)};
   }
 
-  static HWY_INLINE void subtract_real(Sum& sum, Value x, V re) { sum.straight = hn::NegMulAdd(x, re, sum.straight); }
+  static SHEAF_INLINE void subtract_real(Sum& sum, Value x, V re) { sum.straight = hn::NegMulAdd(x, re, sum.straight); }
 
   template <bool Conjugate>
-  static HWY_INLINE void subtract_imaginary(Sum& sum, Value x, V im) {
+  static SHEAF_INLINE void subtract_imaginary(Sum& sum, Value x, V im) {
     sum.crossed = hn::NegMulAdd(x, im, sum.crossed);
   }
 
   template <bool Conjugate>
-  static HWY_INLINE void subtract(Sum& sum, Value x, const Coefficient& c) {
+  static SHEAF_INLINE void subtract(Sum& sum, Value x, const Coefficient& c) {
     subtract_real(sum, x, c.re);
     if constexpr (Complex) subtract_imaginary<Conjugate>(sum, x, c.im);
   }
 
   // 1 in the lanes of real parts, -1 in those of imaginary parts.
-  static HWY_INLINE V conjugator() { return hn::OddEven(hn::Set(D(), T{-1}), hn::Set(D(), T{1})); }
+  static SHEAF_INLINE V conjugator() { return hn::OddEven(hn::Set(D(), T{-1}), hn::Set(D(), T{1})); }
 
   template <bool Conjugate>
-  static HWY_INLINE Value finish(const Sum& sum) {
+  static SHEAF_INLINE Value finish(const Sum& sum) {
     if constexpr (Complex) {
       const V swapped = hn::Reverse2(D(), sum.crossed);
       return Conjugate ? hn::MulAdd(swapped, conjugator(), sum.straight)
@@ -185,7 +188,7 @@ struct Broadcasting : FieldBase<D, Complex> {
     }
   }
 
-  static HWY_INLINE Value scaled(Value value, V factor) { return hn::Mul(value, factor); }
+  static SHEAF_INLINE Value scaled(Value value, V factor) { return hn::Mul(value, factor); }
 };
 
 }  // namespace sheaf::impl::cpu::HWY_NAMESPACE

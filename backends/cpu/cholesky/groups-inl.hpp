@@ -26,8 +26,8 @@ struct Groups {
   struct Steps {
     int64_t matrix, scratch;
 
-    HWY_INLINE Steps operator+(Steps other) const { return {matrix + other.matrix, scratch + other.scratch}; }
-    HWY_INLINE Steps operator*(int64_t count) const { return {matrix * count, scratch * count}; }
+    SHEAF_INLINE Steps operator+(Steps other) const { return {matrix + other.matrix, scratch + other.scratch}; }
+    SHEAF_INLINE Steps operator*(int64_t count) const { return {matrix * count, scratch * count}; }
   };
 
   T* const* matrices;
@@ -39,7 +39,7 @@ struct Groups {
   Steps row, col;
 
   template <Direction Way>
-  HWY_INLINE void move_triangles(int64_t order) const {
+  SHEAF_INLINE void move_triangles(int64_t order) const {
     if (adjacent > 0) move_adjacent<Way>(order, order, 1, false);
     if (adjacent == count) return;
     if (row.matrix != kParts && col.matrix != kParts) return move_scattered<Way>(order, order, 1, false);
@@ -50,7 +50,7 @@ struct Groups {
   }
 
   template <Direction Way>
-  HWY_INLINE void move_rectangles(int64_t rows, int64_t cols, bool conjugate) const {
+  SHEAF_INLINE void move_rectangles(int64_t rows, int64_t cols, bool conjugate) const {
     if (adjacent > 0) move_adjacent<Way>(rows, cols, 0, conjugate);
     if (adjacent == count) return;
     if (row.matrix == kParts) {
@@ -78,11 +78,11 @@ struct Groups {
     typename Piece<F>::V sign;
 
     template <int Elements>
-    HWY_INLINE void move() const {
+    SHEAF_INLINE void move() const {
       Piece<F>::template move<Way, Elements>([&](int item) { return items[item] + at; }, values, step, sign);
     }
 
-    HWY_INLINE void advance(Steps by) {
+    SHEAF_INLINE void advance(Steps by) {
       at = opaque(at + by.matrix);
       values = opaque(values + by.scratch);
     }
@@ -90,7 +90,7 @@ struct Groups {
 
   // Calls body(cursor) for each group that is not adjacent.
   template <Direction Way, class Body>
-  HWY_INLINE void for_each_group(Steps first, int64_t step, bool conjugate, const Body& body) const {
+  SHEAF_INLINE void for_each_group(Steps first, int64_t step, bool conjugate, const Body& body) const {
     const auto sign = Piece<F>::sign_for(conjugate);
     T* const* const end = matrices + count * F::kItems;
     const int64_t stride = scratch_stride;
@@ -105,7 +105,7 @@ struct Groups {
   // A band crosses the contiguous lines of a triangle and is one piece wide. It starts on the diagonal, with a stair of
   // shorter pieces: from the top left if rows are contiguous, and from the bottom right if columns are.
   template <Direction Way>
-  HWY_NOINLINE void move_bands(int64_t order) const {
+  SHEAF_WHOLE void move_bands(int64_t order) const {
     const bool columns = row.matrix == kParts;
     const Steps diagonal = row + col;
     const Steps first = Steps{offset, 0} + diagonal * (columns ? order - 1 : 0);
@@ -135,7 +135,7 @@ struct Groups {
 
   // From the shortest line on. Whole pieces start at the straight edge, and a shorter one ends on the diagonal.
   template <Direction Way>
-  HWY_NOINLINE void move_triangle_lines(int64_t order) const {
+  SHEAF_WHOLE void move_triangle_lines(int64_t order) const {
     const bool columns = row.matrix == kParts;
     const Steps first = Steps{offset, 0} + (columns ? row * (order - kWidth) + col * (order - 1) : Steps{});
     const Steps line = columns ? col * -1 : row;
@@ -156,7 +156,7 @@ struct Groups {
   }
 
   template <Direction Way>
-  HWY_INLINE void move_lines(int64_t length, Steps along, int64_t lines, Steps across, bool conjugate) const {
+  SHEAF_INLINE void move_lines(int64_t length, Steps along, int64_t lines, Steps across, bool conjugate) const {
     const int64_t whole = length / kWidth;
     if (whole > 0) move_pieces<Way, kWidth>({offset, 0}, whole, along, lines, across, conjugate);
     if (length % kWidth == 0) return;
@@ -166,8 +166,8 @@ struct Groups {
   }
 
   template <Direction Way, int Elements>
-  HWY_NOINLINE void move_pieces(Steps first, int64_t pieces, Steps along, int64_t lines, Steps across,
-                                bool conjugate) const {
+  SHEAF_WHOLE void move_pieces(Steps first, int64_t pieces, Steps along, int64_t lines, Steps across,
+                               bool conjugate) const {
     // Two loops that each may turn only once cost more than the pieces of a tiny matrix.
     const bool one_line = lines == 1;
     const int64_t inner = one_line ? pieces : lines;
@@ -186,14 +186,14 @@ struct Groups {
   // In these two, column j starts at row j * slope.
 
   template <Direction Way>
-  HWY_NOINLINE void move_scattered(int64_t rows, int64_t cols, int64_t slope, bool conjugate) const {
+  SHEAF_WHOLE void move_scattered(int64_t rows, int64_t cols, int64_t slope, bool conjugate) const {
     for (int64_t j = 0; j < cols; ++j) {
       move_pieces<Way, 1>(Steps{offset, 0} + (col + row * slope) * j, rows - j * slope, row, 1, {}, conjugate);
     }
   }
 
   template <Direction Way>
-  HWY_NOINLINE void move_adjacent(int64_t rows, int64_t cols, int64_t slope, bool conjugate) const {
+  SHEAF_WHOLE void move_adjacent(int64_t rows, int64_t cols, int64_t slope, bool conjugate) const {
     const auto sign = Piece<F>::sign_for(conjugate);
     const Groups groups = *this;
     const View numbers{matrices[0] + offset, row.matrix, col.matrix};

@@ -23,8 +23,8 @@ struct Crossovers {
 };
 
 constexpr Crossovers kCrossovers[2][2] = {
-    {{88, 96, 48, 720}, {68, 54, 32, 512}},  // f32, f64
-    {{76, 72, 36, 512}, {54, 44, 30, 384}},  // complex f32, complex f64
+    {{114, 122, 52, 720}, {76, 58, 36, 512}},  // f32, f64
+    {{72, 92, 38, 512}, {54, 44, 30, 384}},    // complex f32, complex f64
 };
 
 // The rows of a whole batch, weighted by their work, up to which setting up vectors costs more than it saves.

@@ -35,7 +35,7 @@ class RoundOperand {
                 .row = {strides.row * F::kParts, scratch_row},
                 .col = {strides.col * F::kParts, scratch_col}} {}
 
-  HWY_INLINE const Groups<F>& locate(int64_t first, int64_t count, int64_t col) {
+  SHEAF_INLINE const Groups<F>& locate(int64_t first, int64_t count, int64_t col) {
     const BatchStrides& strides = batch_.strides;
     // Evenly spaced matrices are listed once, and later rounds add an offset.
     if (strides.by_pointer || count != listed_count_) list(first, count);
@@ -44,7 +44,7 @@ class RoundOperand {
   }
 
  private:
-  HWY_NOINLINE void list(int64_t first, int64_t count) {
+  SHEAF_WHOLE void list(int64_t first, int64_t count) {
     const auto batch = batch_;
     groups_.count = ceil_div(count, F::kItems);
     groups_.adjacent = batch.strides.batch == 1 ? count / F::kItems : 0;
@@ -82,7 +82,7 @@ class Steps {
 
   // Calls round(first, count) for the matrices [first, end).
   template <class Round>
-  HWY_INLINE void for_each_round(int64_t first, int64_t end, const Round& round) {
+  SHEAF_INLINE void for_each_round(int64_t first, int64_t end, const Round& round) {
     for (const int64_t step = schedule_.groups_per_round * kLanes; first < end; first += step) {
       const int64_t count = std::min(step, end - first);
       // What follows `end` is most often this thread's next part.
@@ -94,7 +94,7 @@ class Steps {
   }
 
   // Returns whether any matrix failed.
-  HWY_INLINE bool factor(int32_t* info, int64_t count) const {
+  SHEAF_INLINE bool factor(int32_t* info, int64_t count) const {
     const int64_t first = first_block(kTileCols);
     with_fixed<kWidest>(first, [&](auto cols) SHEAF_INLINED { factor_block<cols>(Fixed<0>()); });
     for (int64_t col = first; col < order_; col += kTileCols) {
@@ -106,7 +106,7 @@ class Steps {
 
   // A step of 1 is the forward substitution; -1 the backward one, which is the same on the mirrored transpose of L.
   template <bool Conjugate, class Step>
-  HWY_INLINE void substitute(int64_t rhs_count, Step step) {
+  SHEAF_INLINE void substitute(int64_t rhs_count, Step step) {
     const bool wide = kTileCols < kWidest && rhs_count == 1;
     const int64_t first = first_block(wide ? kWidest : kTileCols);
     with_fixed<kWidest>(first, [&](auto cols) SHEAF_INLINED {
@@ -123,7 +123,7 @@ class Steps {
     lacks_inverses_ = false;
   }
 
-  static HWY_INLINE bool any_failed(const int32_t* info, int64_t count) {
+  static SHEAF_INLINE bool any_failed(const int32_t* info, int64_t count) {
     if (info == nullptr) return false;
     int32_t any = 0;
     for (int64_t item = 0; item < count; ++item) any |= info[item];
@@ -158,10 +158,10 @@ class Steps {
   // The first block of columns has nothing to its left. It is as wide as leaves whole blocks of `cols` after it.
   int64_t first_block(int cols) const { return std::min(order_, kWidest - (-order_ & (cols - 1))); }
 
-  HWY_INLINE const Values& matrix() const { return InPlace ? a_ : l_; }
+  SHEAF_INLINE const Values& matrix() const { return InPlace ? a_ : l_; }
 
   template <int Cols, class Col>
-  HWY_INLINE void factor_block(Col col) const {
+  SHEAF_INLINE void factor_block(Col col) const {
     constexpr bool kFirst = std::is_same_v<Col, Fixed<0>>;
     factor_corners<Cols>(kFirst ? matrix() : l_, col);
     if (col + Cols == order_) return;
@@ -170,7 +170,7 @@ class Steps {
 
   // Calls body(offset) for each group.
   template <class Body>
-  HWY_INLINE void for_each_group(const Body& body) const {
+  SHEAF_INLINE void for_each_group(const Body& body) const {
     const int64_t stride = InPlace ? kSize : group_stride_;
     int64_t at = 0;
     int64_t left = groups_;
@@ -181,7 +181,7 @@ class Steps {
   }
 
   // Apart from the pivots, so that the loop over those is short enough for the processor to overlap its turns.
-  HWY_NOINLINE void update_corners(int64_t col) const {
+  SHEAF_WHOLE void update_corners(int64_t col) const {
     const auto a = matrix().from(col, col);
     const auto l = l_.from(col, col);
     for_each_group([&](int64_t at) SHEAF_INLINED {
@@ -194,7 +194,7 @@ class Steps {
   }
 
   template <int Cols>
-  HWY_NOINLINE void factor_corners(const Values& given, int64_t col) const {
+  SHEAF_WHOLE void factor_corners(const Values& given, int64_t col) const {
     const auto l = l_.from(col, col);
     const auto a = InPlace ? given.from(col, col) : l;
     const auto inverses = inverses_.from(0, col);
@@ -209,7 +209,7 @@ class Steps {
   }
 
   template <class Step>
-  HWY_INLINE auto diagonal_block(int64_t index, Step step) const {
+  SHEAF_INLINE auto diagonal_block(int64_t index, Step step) const {
     T* origin = l_.at(index, index);
     if constexpr (std::is_same_v<Step, int64_t>) {
       return step > 0 ? View{origin, l_.row, l_.col} : View{origin, -l_.col, -l_.row};
@@ -222,8 +222,8 @@ class Steps {
 
   // Solves the columns [col, col + Cols) of the rows [row, end) of `given` into `solved`, in every group.
   template <int MostRows, int Cols, bool Conjugate, class Col, class Step>
-  HWY_NOINLINE void solve_block(const Values& given, const Values& solved, int64_t row, int64_t end, Col col,
-                                Step step) const {
+  SHEAF_WHOLE void solve_block(const Values& given, const Values& solved, int64_t row, int64_t end, Col col,
+                               Step step) const {
     const int64_t index = step > 0 ? col : order_ - 1 - col;
     const auto l = diagonal_block(index, step);
     const View inverses{inverses_.at(0, index), Fixed<0>(), times(step, inverses_.col)};
@@ -249,13 +249,13 @@ class Steps {
   }
 
   template <int Order, class L, class Inverses>
-  static HWY_INLINE void invert_diagonal(L l, Inverses inverses) {
+  static SHEAF_INLINE void invert_diagonal(L l, Inverses inverses) {
     SHEAF_UNROLLED for (int j = 0; j < Order; ++j) {
       hn::Store(hn::Div(hn::Set(D(), 1), F::load_real(l.at(j, j))), D(), inverses.at(0, j));
     }
   }
 
-  HWY_INLINE bool all_good(int64_t first_group, int64_t groups) const {
+  SHEAF_INLINE bool all_good(int64_t first_group, int64_t groups) const {
     auto good = hn::FirstN(D(), kLanes);
     for (int64_t group = first_group; group < first_group + groups; ++group) {
       const auto inverses = inverses_.shifted(group * group_stride_);
@@ -267,7 +267,7 @@ class Steps {
     return hn::AllTrue(D(), good);
   }
 
-  HWY_INLINE bool write_info(int32_t* info, int64_t count) const {
+  SHEAF_INLINE bool write_info(int32_t* info, int64_t count) const {
     std::fill_n(info, count, 0);
     if (HWY_LIKELY(all_good(0, groups_))) return false;
     for (int64_t group = 0; group < groups_; ++group) {
@@ -291,8 +291,8 @@ class PackedRounds : Steps<T, Complex, false> {
   using typename Base::F;
 
  public:
-  static void run(const LanesSchedule& schedule, const CholeskyOperands& operands, int64_t first, int64_t last,
-                  std::byte* scratch) {
+  static SHEAF_WHOLE void run(const LanesSchedule& schedule, const CholeskyOperands& operands, int64_t first,
+                              int64_t last, std::byte* scratch) {
     PackedRounds rounds(schedule, operands, reinterpret_cast<T*>(scratch));
     rounds.for_each_round(first, last, [&](int64_t item, int64_t count) SHEAF_INLINED {
       rounds.run_round(item, count, operands.info == nullptr ? nullptr : operands.info + item, item > first);
@@ -334,8 +334,8 @@ class PackedRounds : Steps<T, Complex, false> {
   }
 
   // Puts B back into the lanes of failed matrices, so that unpacking changes nothing there.
-  HWY_NOINLINE void restore_failed(const Groups<F>& groups, const int32_t* info, int64_t count, int64_t cols,
-                                   bool conjugate) const {
+  SHEAF_WHOLE void restore_failed(const Groups<F>& groups, const int32_t* info, int64_t count, int64_t cols,
+                                  bool conjugate) const {
     for (int64_t item = 0; item < this->groups_ * kLanes; ++item) {
       if (info[std::min(item, count - 1)] == 0) continue;
       const View b{groups.matrices[item] + groups.offset, groups.row.matrix, groups.col.matrix};
@@ -361,8 +361,8 @@ class InPlaceRounds : Steps<T, Complex, true> {
   static constexpr int kParts = Base::F::kParts;
 
  public:
-  static void run(const LanesSchedule& schedule, const CholeskyOperands& operands, int64_t first, int64_t last,
-                  std::byte* scratch) {
+  static SHEAF_WHOLE void run(const LanesSchedule& schedule, const CholeskyOperands& operands, int64_t first,
+                              int64_t last, std::byte* scratch) {
     InPlaceRounds rounds(schedule, operands, reinterpret_cast<T*>(scratch));
     rounds.for_each_round(first, last,
                           [&](int64_t item, int64_t count) SHEAF_INLINED { rounds.run_round(operands, item, count); });
@@ -400,7 +400,7 @@ class InPlaceRounds : Steps<T, Complex, true> {
     }
   }
 
-  HWY_NOINLINE void copy_failed(Values from, Values to, const int32_t* info, int64_t count, int64_t cols) const {
+  SHEAF_WHOLE void copy_failed(Values from, Values to, const int32_t* info, int64_t count, int64_t cols) const {
     for (int64_t item = 0; item < count; ++item) {
       if (info[item] == 0) continue;
       for (int64_t j = 0; j < cols; ++j) {

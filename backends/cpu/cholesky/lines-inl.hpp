@@ -43,7 +43,7 @@ class LineSubstitution {
         prefetcher_(prefetcher) {}
 
   // Solves L·Lᴴ·X = B if Step is 1, and conj(L·Lᴴ)·X = B if it is -1.
-  HWY_INLINE void run() const {
+  SHEAF_INLINE void run() const {
     if (Step > 0) eliminate();
     collect();
     if (Step < 0) eliminate();
@@ -51,7 +51,7 @@ class LineSubstitution {
 
  private:
   // The lowest address of the vector that starts at `number`.
-  static HWY_INLINE T* vector_at(T* number) { return Step > 0 ? number : number - (kHeight - 1) * kParts; }
+  static SHEAF_INLINE T* vector_at(T* number) { return Step > 0 ? number : number - (kHeight - 1) * kParts; }
 
   // The vector of a column that holds the rows from `row` up to `whole`, where the whole vectors begin.
   struct Edge {
@@ -59,7 +59,7 @@ class LineSubstitution {
     hn::Mask<D> rows;
   };
 
-  HWY_INLINE Edge edge_from(int64_t row) const {
+  SHEAF_INLINE Edge edge_from(int64_t row) const {
     const int64_t whole = row + ((order_ - row) & (kHeight - 1));
     const int64_t start = std::max<int64_t>(whole - kHeight, 0);
     const int64_t begin = Step > 0 ? row - start : kHeight - (whole - start);
@@ -68,14 +68,14 @@ class LineSubstitution {
   }
 
   // With M, from its first column on: each solved block is taken off the rows below it.
-  HWY_NOINLINE void eliminate() const {
+  SHEAF_WHOLE void eliminate() const {
     const int64_t singles = order_ % kCols;
     for (int64_t col = 0; col < singles; ++col) eliminate_block<1>(col);
     for (int64_t col = singles; col < order_; col += kCols) eliminate_block<kCols>(col);
   }
 
   template <int Cols>
-  HWY_INLINE void eliminate_block(int64_t col) const {
+  SHEAF_INLINE void eliminate_block(int64_t col) const {
     prefetcher_.step();
     const Edge edge = edge_from(col + Cols);
     const auto m = m_.from(0, col);
@@ -101,14 +101,14 @@ class LineSubstitution {
   }
 
   // With the adjoint of M, from its last column back: each block collects inner products with the rows below it.
-  HWY_NOINLINE void collect() const {
+  SHEAF_WHOLE void collect() const {
     const int64_t singles = order_ % kCols;
     for (int64_t col = order_ - kCols; col >= singles; col -= kCols) collect_block<kCols>(col);
     for (int64_t col = singles - 1; col >= 0; --col) collect_block<1>(col);
   }
 
   template <int Cols>
-  HWY_INLINE void collect_block(int64_t col) const {
+  SHEAF_INLINE void collect_block(int64_t col) const {
     prefetcher_.step();
     const Edge edge = edge_from(col + Cols);
     const auto m = m_.from(0, col);
@@ -146,7 +146,7 @@ class LineSubstitution {
   }
 
   template <class Part = D>
-  static HWY_INLINE typename S::V total(hn::Vec<Part> vector) {
+  static SHEAF_INLINE typename S::V total(hn::Vec<Part> vector) {
     if constexpr (hn::MaxLanes(Part()) == 1) {
       return vector;
     } else {

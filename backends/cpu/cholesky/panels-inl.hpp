@@ -50,7 +50,7 @@ class PanelFactorization {
         panels_{scratch, BlockedKernel::panel_pitch(order) * kSize, {}},
         prefetcher_(prefetcher) {}
 
-  HWY_INLINE int32_t run() const {
+  SHEAF_INLINE int32_t run() const {
     const int64_t singles = order_ % kCols;
     const int32_t info = factor_columns<1>(0, singles);
     return info != 0 ? info : factor_columns<kCols>(singles, order_);
@@ -62,12 +62,12 @@ class PanelFactorization {
   int64_t first_row(int64_t panel) const { return panel * kHeight - padding_; }
 
   // The rows of one panel from `row` on, as single numbers.
-  HWY_INLINE auto numbers(int64_t row, int64_t col) const {
+  SHEAF_INLINE auto numbers(int64_t row, int64_t col) const {
     return View{panels_.at(panel_of(row), col) + lane_of(row) * kParts, Fixed<kParts>(), Fixed<kSize>()};
   }
 
   template <int Cols>
-  HWY_NOINLINE int32_t factor_columns(int64_t first, int64_t last) const {
+  SHEAF_WHOLE int32_t factor_columns(int64_t first, int64_t last) const {
     if (first < last) pack<Cols>(first);
     for (int64_t col = first; col < last; col += Cols) {
       prefetcher_.step();
@@ -116,7 +116,7 @@ class PanelFactorization {
   }
 
   template <int Rows, int Cols, class L>
-  HWY_INLINE void update(int64_t panel, int64_t col, L diagonal) const {
+  SHEAF_INLINE void update(int64_t panel, int64_t col, L diagonal) const {
     const auto x = panels_.from(panel, col);
     Tile<F, Rows, Cols, true> tile;
     tile.load(x);
@@ -126,7 +126,7 @@ class PanelFactorization {
 
   // Lanes above the diagonal become zero: what the other triangle holds could be slow to compute with.
   template <int Cols>
-  HWY_NOINLINE void pack(int64_t col) const {
+  SHEAF_WHOLE void pack(int64_t col) const {
     const int64_t top = panel_of(col);
     const bool whole_top = first_row(top) >= 0 && moves_vectors<Cols>(a_);
     move_panels<Direction::pack, Cols>(a_, whole_top ? top : top + 1, col);
@@ -141,7 +141,7 @@ class PanelFactorization {
 
   // All but the diagonal block.
   template <int Cols>
-  HWY_NOINLINE void unpack(int64_t col) const {
+  SHEAF_WHOLE void unpack(int64_t col) const {
     const int64_t next = panel_of(col) + 1;
     move_numbers<Direction::unpack, Cols>(l_, col + Cols, first_row(next), col);
     move_panels<Direction::unpack, Cols>(l_, next, col);
@@ -153,7 +153,7 @@ class PanelFactorization {
   }
 
   template <Direction Way, int Cols>
-  HWY_INLINE void move_panels(const View<T> matrix, int64_t first_panel, int64_t col) const {
+  SHEAF_INLINE void move_panels(const View<T> matrix, int64_t first_panel, int64_t col) const {
     const auto panels = panels_;
     const int64_t end = panel_count_;
     int64_t row = first_row(first_panel);
@@ -180,7 +180,7 @@ class PanelFactorization {
 
   // The rows [first, last) lie in one panel.
   template <Direction Way, int Cols>
-  HWY_INLINE void move_numbers(const View<T> matrix, int64_t first, int64_t last, int64_t col) const {
+  SHEAF_INLINE void move_numbers(const View<T> matrix, int64_t first, int64_t last, int64_t col) const {
     const auto packed = numbers(first, col);
     for (int64_t i = 0; i < last - first; ++i) {
       SHEAF_UNROLLED for (int c = 0; c < Cols; ++c) {

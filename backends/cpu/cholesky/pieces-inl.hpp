@@ -38,7 +38,7 @@ struct Piece {
   // The first `Elements` at address(item) become the values at scratch, scratch + step, ..., or the other way round.
   // `sign` comes from sign_for.
   template <Direction Way, int Elements, class Address>
-  static HWY_INLINE void move(const Address& address, T* scratch, int64_t step, V sign) {
+  static SHEAF_INLINE void move(const Address& address, T* scratch, int64_t step, V sign) {
     V vectors[kVectors];
     if constexpr (Way == Direction::unpack && Elements == 2 * kBlockElements && kBytesOfVector < D >> kBlockBytes) {
       V next[kVectors];
@@ -71,7 +71,7 @@ struct Piece {
 
   // One value, whose numbers lie side by side at `numbers`.
   template <Direction Way>
-  static HWY_INLINE void move_adjacent(T* numbers, T* scratch, V sign) {
+  static SHEAF_INLINE void move_adjacent(T* numbers, T* scratch, V sign) {
     if constexpr (kVectorsPerValue == 1) {
       store(D(), with_sign(load(Way == Direction::pack ? numbers : scratch), 0, sign),
             Way == Direction::pack ? scratch : numbers);
@@ -85,31 +85,31 @@ struct Piece {
     }
   }
 
-  static HWY_INLINE V sign_for(bool conjugate) {
+  static SHEAF_INLINE V sign_for(bool conjugate) {
     const V sign = conjugate ? hn::BitCast(D(), hn::SignBit(typename F::D())) : hn::Zero(D());
     return kVectorsPerValue == 1 ? hn::OddEven(sign, hn::Zero(D())) : sign;
   }
 
  private:
   // Vector loads and stores may alias any type.
-  static HWY_INLINE hn::TFromD<D>* bits(T* numbers) { return reinterpret_cast<hn::TFromD<D>*>(numbers); }
-  static HWY_INLINE V load(T* from) { return hn::LoadU(D(), bits(from)); }
+  static SHEAF_INLINE hn::TFromD<D>* bits(T* numbers) { return reinterpret_cast<hn::TFromD<D>*>(numbers); }
+  static SHEAF_INLINE V load(T* from) { return hn::LoadU(D(), bits(from)); }
   template <class Part>
-  static HWY_INLINE void store(Part part, hn::Vec<Part> vector, T* to) {
+  static SHEAF_INLINE void store(Part part, hn::Vec<Part> vector, T* to) {
     hn::StoreU(vector, part, bits(to));
   }
 
-  static HWY_INLINE V with_sign(V vector, int index, V sign) {
+  static SHEAF_INLINE V with_sign(V vector, int index, V sign) {
     return F::kComplex && (index + 1) % kVectorsPerValue == 0 ? hn::Xor(vector, sign) : vector;
   }
 
-  static HWY_INLINE T* place(T* scratch, int64_t step, int vector) {
+  static SHEAF_INLINE T* place(T* scratch, int64_t step, int vector) {
     return scratch + vector / kVectorsPerValue * step + vector % kVectorsPerValue * F::kLanes;
   }
 
   // Leaves one item's elements in each block.
   template <int Elements>
-  static HWY_INLINE void fetch(T* scratch, int64_t step, V sign, V* vectors) {
+  static SHEAF_INLINE void fetch(T* scratch, int64_t step, V sign, V* vectors) {
     SHEAF_UNROLLED for (int v = 0; v < kVectors; ++v) {
       vectors[v] = v < Elements * kVectorsPerValue ? with_sign(load(place(scratch, step, v)), v, sign) : vectors[0];
     }
@@ -117,8 +117,8 @@ struct Piece {
   }
 
   template <class Part, class Address>
-  static HWY_INLINE void store_block_pairs(Part part, hn::Vec<Part> first, hn::Vec<Part> second, const Address& address,
-                                           int item) {
+  static SHEAF_INLINE void store_block_pairs(Part part, hn::Vec<Part> first, hn::Vec<Part> second,
+                                             const Address& address, int item) {
     const int upper = item + kBytesOfVector<Part> / kUnitBytes / 2;
     if constexpr (kBytesOfVector < Part >> 2 * kBlockBytes) {
       const hn::Half<Part> half;
@@ -131,7 +131,7 @@ struct Piece {
   }
 
   template <int Bytes, class Part, class Address>
-  static HWY_INLINE hn::Vec<Part> load_short_blocks(Part part, const Address& address, int item) {
+  static SHEAF_INLINE hn::Vec<Part> load_short_blocks(Part part, const Address& address, int item) {
     if constexpr (kBytesOfVector<Part> == kBlockBytes) {
       hwy::UnsignedFromSize<Bytes> numbers;
       std::memcpy(&numbers, address(item), Bytes);
@@ -144,7 +144,7 @@ struct Piece {
   }
 
   template <int Bytes, class Part, class Address>
-  static HWY_INLINE void store_blocks(Part part, hn::Vec<Part> vector, const Address& address, int item) {
+  static SHEAF_INLINE void store_blocks(Part part, hn::Vec<Part> vector, const Address& address, int item) {
     if constexpr (kBytesOfVector < Part >> kBlockBytes) {
       const hn::Half<Part> half;
       store_blocks<Bytes>(half, hn::LowerHalf(half, vector), address, item);

@@ -16,14 +16,13 @@
 #include "backends/cpu/cholesky/fields-inl.hpp"
 
 #define SHEAF_UNROLLED _Pragma("GCC unroll 16")
-#define SHEAF_INLINED HWY_ATTR __attribute__((always_inline))  // for lambdas
 
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::HWY_NAMESPACE {
 
 // Calls body(Fixed<count>), for a count from 1 to Most.
 template <int Most, class Body>
-HWY_INLINE void with_fixed(int64_t count, const Body& body) {
+SHEAF_INLINE void with_fixed(int64_t count, const Body& body) {
   if constexpr (Most > 1) {
     if (count < Most) return with_fixed<Most - 1>(count, body);
   }
@@ -37,7 +36,7 @@ struct Tile {
   typename F::Sum sums[Rows][Cols];
 
   template <class X>
-  HWY_INLINE void load(X x) {
+  SHEAF_INLINE void load(X x) {
     SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) {
       SHEAF_UNROLLED for (int c = 0; c < Cols; ++c) sums[r][c] = F::start(F::load(x.at(r, c)));
     }
@@ -45,7 +44,7 @@ struct Tile {
 
   // Takes off what the `depth` columns to the left of the tile contribute.
   template <class X, class L>
-  HWY_INLINE void subtract(X x, L l, int64_t depth) {
+  SHEAF_INLINE void subtract(X x, L l, int64_t depth) {
     if constexpr (kHasFusedMultiplyAdd && Rows * Cols * F::kParts <= 4) {
       // So few sums would each wait for their last product, so every other column goes to a second set.
       Tile odd;
@@ -66,11 +65,11 @@ struct Tile {
   }
 
   template <class X, class L>
-  HWY_INLINE void subtract(X /*x*/, L /*l*/, Fixed<0> /*depth*/) {}
+  SHEAF_INLINE void subtract(X /*x*/, L /*l*/, Fixed<0> /*depth*/) {}
 
   // Solves against the diagonal block `l`, and stores the result. inverses.at(0, c) is 1 / l(c, c).
   template <class X, class L, class Inverses>
-  HWY_INLINE void solve(X x, L l, Inverses inverses) {
+  SHEAF_INLINE void solve(X x, L l, Inverses inverses) {
     SHEAF_UNROLLED for (int k = 0; k < Cols; ++k) {
       const auto inverse = F::load_inverse(inverses.at(0, k));
       typename F::Value solved[Rows];
@@ -78,12 +77,14 @@ struct Tile {
         solved[r] = F::scaled(F::template finish<Conjugate>(sums[r][k]), inverse);
         F::store(solved[r], x.at(r, k));
       }
-      SHEAF_UNROLLED for (int c = k + 1; c < Cols; ++c) subtract_column(c, solved, l.at(c, k));
+      SHEAF_UNROLLED for (int c = 0; c < Cols; ++c) {
+        if (c > k) subtract_column(c, solved, l.at(c, k));
+      }
     }
   }
 
   template <class X>
-  HWY_INLINE void store_unsolved(X x) const {
+  SHEAF_INLINE void store_unsolved(X x) const {
     SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) {
       SHEAF_UNROLLED for (int c = 0; c < Cols; ++c) F::store(F::template finish<Conjugate>(sums[r][c]), x.at(r, c));
     }
@@ -91,13 +92,13 @@ struct Tile {
 
  private:
   template <class X, class L>
-  HWY_INLINE void subtract_one(X x, L l, int64_t k) {
+  SHEAF_INLINE void subtract_one(X x, L l, int64_t k) {
     typename F::Value solved[Rows];
     SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) solved[r] = F::load(x.at(r, k));
     SHEAF_UNROLLED for (int c = 0; c < Cols; ++c) subtract_column(c, solved, l.at(c, k));
   }
 
-  HWY_INLINE void subtract_column(int c, const typename F::Value* solved, const typename F::T* coefficient) {
+  SHEAF_INLINE void subtract_column(int c, const typename F::Value* solved, const typename F::T* coefficient) {
     // Part by part, so that a coefficient takes one register.
     const auto re = F::load_real(coefficient);
     SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) F::subtract_real(sums[r][c], solved[r], re);
@@ -110,7 +111,7 @@ struct Tile {
 };
 
 template <class F, int Rows, int Cols, bool Conjugate, class X, class L, class Inverses, class Depth = Fixed<0>>
-HWY_INLINE void solve_tile(X x, L l, Inverses inverses, Depth depth = {}) {
+SHEAF_INLINE void solve_tile(X x, L l, Inverses inverses, Depth depth = {}) {
   Tile<F, Rows, Cols, Conjugate> tile;
   tile.load(x);
   tile.subtract(x, l, depth);
@@ -126,7 +127,7 @@ constexpr int64_t next_tile_rows(int64_t rows) {
 // From the inverses of a factor's diagonal. An infinite pivot leaves an inverse of zero, and any other bad one makes
 // the last inverse infinite or NaN.
 template <class D>
-HWY_INLINE hn::Mask<D> pivots_are_good(D d, hn::Vec<D> least, hn::Vec<D> last) {
+SHEAF_INLINE hn::Mask<D> pivots_are_good(D d, hn::Vec<D> least, hn::Vec<D> last) {
   return hn::And(hn::Gt(least, hn::Zero(d)), hn::Lt(last, hn::Set(d, std::numeric_limits<hn::TFromD<D>>::infinity())));
 }
 
@@ -140,7 +141,7 @@ struct Corner {
   typename F::V inverses[Order];
 
   template <class A>
-  HWY_INLINE void load(A a) {
+  SHEAF_INLINE void load(A a) {
     SHEAF_UNROLLED for (int i = 0; i < Order; ++i) {
       SHEAF_UNROLLED for (int j = 0; j < i; ++j) columns[j][i] = F::load(a.at(i, j));
       columns[i][i] = {F::load_real(a.at(i, i)), hn::Zero(D())};
@@ -149,7 +150,7 @@ struct Corner {
 
   // Takes off what the `depth` columns to the left contribute.
   template <class L>
-  HWY_INLINE void subtract(L l, int64_t depth) {
+  SHEAF_INLINE void subtract(L l, int64_t depth) {
     for (int64_t k = -depth; k < 0; ++k) {
       Value column[Order];
       SHEAF_UNROLLED for (int i = 0; i < Order; ++i) column[i] = F::load(l.at(i, k));
@@ -158,9 +159,9 @@ struct Corner {
   }
 
   // A pivot that is not positive and finite gives an inverse that is not either.
-  HWY_INLINE void factor() { SHEAF_UNROLLED for (int j = 0; j < Order; ++j) factor_column(j); }
+  SHEAF_INLINE void factor() { SHEAF_UNROLLED for (int j = 0; j < Order; ++j) factor_column(j); }
 
-  HWY_INLINE void factor_column(int j) {
+  SHEAF_INLINE void factor_column(int j) {
     columns[j][j].re = hn::Sqrt(columns[j][j].re);
     invert(j);
     SHEAF_UNROLLED for (int i = 0; i < Order; ++i) {
@@ -169,10 +170,10 @@ struct Corner {
     subtract_outer_product(columns[j], j + 1);
   }
 
-  HWY_INLINE void invert(int j) { inverses[j] = hn::Div(hn::Set(D(), 1), columns[j][j].re); }
+  SHEAF_INLINE void invert(int j) { inverses[j] = hn::Div(hn::Set(D(), 1), columns[j][j].re); }
 
   // Of the first lane.
-  HWY_INLINE int32_t info() const {
+  SHEAF_INLINE int32_t info() const {
     SHEAF_UNROLLED for (int j = 0; j < Order; ++j) {
       if (HWY_UNLIKELY(!is_good_pivot(hn::GetLane(columns[j][j].re)))) return j + 1;
     }
@@ -180,19 +181,19 @@ struct Corner {
   }
 
   template <class L>
-  HWY_INLINE void store(L l) const {
+  SHEAF_INLINE void store(L l) const {
     SHEAF_UNROLLED for (int i = 0; i < Order; ++i) {
       SHEAF_UNROLLED for (int j = 0; j <= i; ++j) F::store(columns[j][i], l.at(i, j));
     }
   }
 
   template <class Inverses>
-  HWY_INLINE void store_inverses(Inverses to) const {
+  SHEAF_INLINE void store_inverses(Inverses to) const {
     SHEAF_UNROLLED for (int j = 0; j < Order; ++j) hn::StoreU(inverses[j], D(), to.at(0, j));
   }
 
  private:
-  HWY_INLINE void subtract_outer_product(const Value* column, int first) {
+  SHEAF_INLINE void subtract_outer_product(const Value* column, int first) {
     SHEAF_UNROLLED for (int j = 0; j < Order; ++j) {
       if (j < first) continue;
       columns[j][j].re = hn::NegMulAdd(column[j].re, column[j].re, columns[j][j].re);

@@ -24,7 +24,8 @@ class InRegisters {
   static constexpr int kSize = F::kSize;
 
  public:
-  static void run(const CholeskyProblem& given, const CholeskyOperands& operands, int64_t first, int64_t last) {
+  static SHEAF_WHOLE void run(const CholeskyProblem& given, const CholeskyOperands& operands, int64_t first,
+                              int64_t last) {
     const CholeskyProblem problem = given;
     const Batch<T, F::kParts> a{operands.a, problem.a}, b{operands.b, problem.b};
     int32_t* const info = operands.info;
@@ -59,7 +60,7 @@ class InRegisters {
  private:
   // A value that needs no transposition.
   template <Direction Way>
-  static HWY_INLINE void move_value(T* numbers, T* cell) {
+  static SHEAF_INLINE void move_value(T* numbers, T* cell) {
     if constexpr (F::kItems == 1) {
       F::store(F::load(Way == Direction::pack ? numbers : cell), Way == Direction::pack ? cell : numbers);
     } else {
@@ -68,7 +69,7 @@ class InRegisters {
   }
 
   template <Direction Way, int Elements>
-  static HWY_INLINE void move_line(T* numbers, int64_t batch_stride, T* cells, int step) {
+  static SHEAF_INLINE void move_line(T* numbers, int64_t batch_stride, T* cells, int step) {
     if constexpr (F::kItems > 1) {
       const auto address = [&](int item) { return numbers + item * batch_stride * F::kParts; };
       Piece<F>::template move<Way, Elements>(address, cells, step, Piece<F>::sign_for(false));
@@ -76,7 +77,7 @@ class InRegisters {
   }
 
   template <Direction Way, bool Columns, int Length = Order, class Cells>
-  static HWY_INLINE void move_lines(View<T> a, int64_t batch_stride, Cells cells) {
+  static SHEAF_INLINE void move_lines(View<T> a, int64_t batch_stride, Cells cells) {
     T* origin = opaque(a.origin);
     if constexpr (Columns) {
       constexpr int kCol = Order - Length;
@@ -88,7 +89,7 @@ class InRegisters {
   }
 
   template <Direction Way, class Cells>
-  static HWY_INLINE void move_triangle(View<T> a, int64_t batch_stride, Cells cells) {
+  static SHEAF_INLINE void move_triangle(View<T> a, int64_t batch_stride, Cells cells) {
     if (F::kItems == 1 || batch_stride == 1) {
       SHEAF_UNROLLED for (int i = 0; i < Order; ++i) {
         SHEAF_UNROLLED for (int j = 0; j <= i; ++j) move_value<Way>(a.at(i, j), cells.at(i, j));
@@ -101,7 +102,7 @@ class InRegisters {
   }
 
   template <Direction Way>
-  static HWY_INLINE void move_column(View<T> b, int64_t batch_stride, T* cells) {
+  static SHEAF_INLINE void move_column(View<T> b, int64_t batch_stride, T* cells) {
     if (F::kItems == 1 || batch_stride == 1) {
       SHEAF_UNROLLED for (int i = 0; i < Order; ++i) move_value<Way>(b.at(i, 0), cells + i * kSize);
     } else {
@@ -110,7 +111,7 @@ class InRegisters {
   }
 
   // The lanes of failed matrices keep B.
-  static HWY_INLINE void solve(const Corner<F, Order>& corner, T* column, bool conjugate, Mask good) {
+  static SHEAF_INLINE void solve(const Corner<F, Order>& corner, T* column, bool conjugate, Mask good) {
     const auto sign = conjugate ? hn::SignBit(D()) : hn::Zero(D());
     Value x[Order];
     SHEAF_UNROLLED for (int i = 0; i < Order; ++i) {
@@ -128,7 +129,7 @@ class InRegisters {
     }
   }
 
-  static HWY_INLINE Mask write_info(const Corner<F, Order>& corner, int32_t* info) {
+  static SHEAF_INLINE Mask write_info(const Corner<F, Order>& corner, int32_t* info) {
     auto least = corner.inverses[0];
     SHEAF_UNROLLED for (int j = 1; j < Order; ++j) least = hn::Min(least, corner.inverses[j]);
     const Mask good = pivots_are_good(D(), least, corner.inverses[Order - 1]);
@@ -143,7 +144,7 @@ class InRegisters {
     return good;
   }
 
-  static HWY_INLINE Mask read_info(const int32_t* info) {
+  static SHEAF_INLINE Mask read_info(const int32_t* info) {
     const auto minors = hn::LoadU(hn::Rebind<int32_t, D>(), info);
     if constexpr (sizeof(T) == sizeof(int32_t)) {
       return hn::Eq(hn::ConvertTo(D(), minors), hn::Zero(D()));
