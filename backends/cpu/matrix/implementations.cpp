@@ -22,9 +22,11 @@ const MatrixCrossovers& matrix_crossovers() {
 
 Implementations<MatrixProblem> matrix_implementations() {
   static constexpr Implementation<MatrixProblem> kList[] = {
-      {"matrix.tiny", plan_tiny},           {"matrix.streamed", plan_streamed}, {"matrix.tiles", plan_tiles},
-      {"matrix.square", plan_square},       {"matrix.buffered", plan_buffered}, {"matrix.shifted", plan_shifted, true},
-      {"matrix.panels", plan_panels, true}, {"matrix.strided", plan_strided},   kStagedMatrix};
+      {"matrix.single", plan_single},         {"matrix.tiny", plan_tiny},
+      {"matrix.streamed", plan_streamed},     {"matrix.tiles", plan_tiles},
+      {"matrix.square", plan_square},         {"matrix.buffered", plan_buffered},
+      {"matrix.shifted", plan_shifted, true}, {"matrix.panels", plan_panels, true},
+      {"matrix.strided", plan_strided},       kStagedMatrix};
   return kList;
 }
 

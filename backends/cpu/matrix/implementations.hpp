@@ -17,6 +17,7 @@ struct MatrixCrossovers {
 
 const MatrixCrossovers& matrix_crossovers();
 
+Attempt<MatrixProblem> plan_single(const MatrixProblem& problem, const Planner& planner);
 Attempt<MatrixProblem> plan_tiny(const MatrixProblem& problem, const Planner& planner);
 
 // tiled.cpp

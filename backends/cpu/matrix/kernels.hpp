@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "backends/common/element.hpp"
+#include "backends/common/matrix/problem.hpp"
 #include "backends/cpu/matrix/box.hpp"
 #include "backends/cpu/matrix/lookahead.hpp"
 #include "sheaf.h"
@@ -27,18 +27,21 @@ using BoxKernel = void (*)(const Box& box, const Factors& factors, Lookahead& ah
 // 0 to 3 for 2, 4, 8 and 16 bytes.
 constexpr size_t width_index(int element_bytes) { return std::countr_zero(static_cast<unsigned>(element_bytes)) - 1; }
 
-struct MovingKernels {
-  std::array<BoxKernel, 4> keep;
-  std::array<std::array<BoxKernel, 4>, 2> compute;  // by the number of sources; f32, f64, and both as complex
+template <class Kernel>
+struct KernelsByType {
+  std::array<Kernel, 4> keep;
+  std::array<std::array<Kernel, 4>, 2> compute;  // by the number of sources; f32, f64, and both as complex
 
-  BoxKernel keeping(int element_bytes) const { return keep[width_index(element_bytes)]; }
+  Kernel keeping(int element_bytes) const { return keep[width_index(element_bytes)]; }
 
   // Null if there is none.
-  BoxKernel computing(ElementType type, int sources) const {
+  Kernel computing(ElementType type, int sources) const {
     if (bytes_of(type.real) == 2) return nullptr;
     return compute[sources - 1][(type.real == Real::f64 ? 1 : 0) + (type.complex ? 2 : 0)];
   }
 };
+
+using MovingKernels = KernelsByType<BoxKernel>;
 
 // Copies the first source element by element, on any strides.
 BoxKernel strided_move(int element_bytes);
@@ -46,6 +49,20 @@ BoxKernel strided_move(int element_bytes);
 // The first source has any strides, and is fastest if it is contiguous along the rows axis. It shares no memory with
 // the output. That and the second source, which may be the output, are contiguous along the columns axis.
 const MovingKernels& transposing_kernels(int isa);
+
+// One small matrix, which would take less time to transpose than a Box to describe. Each side is at least 16 bytes, and
+// no source shares memory with the output. Strides count bytes.
+struct Single {
+  int64_t rows, cols;
+  int64_t in_col_stride, second_row_stride;
+  std::array<bool, 2> conjugate;
+};
+
+using SingleKernel = void (*)(const Single& matrix, const MatrixOperands& operands, std::byte* out,
+                              int64_t out_row_stride);
+
+// Null for 2-byte elements.
+const KernelsByType<SingleKernel>& single_kernels(int isa);
 
 // As transposing_kernels, for dense squares only. The first source may be at the output's address.
 const MovingKernels& small_square_kernels(int isa);

@@ -16,11 +16,11 @@ struct Costs {
   int64_t vector_in_strip, element_across_items;
   int64_t most_tiles;  // past this count, strips win by writing whole lines
 };
-constexpr Costs kCosts[] = {{37, 25, {110, 29, 16, 11}, 10, 6, 16},
-                            {57, 37, {115, 33, 21, 17}, 17, 8, 96}};  // by the sources
-constexpr int64_t kItemCost = 70, kStripCost = 24;                    // of the loops that do without a listing
-constexpr int64_t kStartCost = 200;                                   // and of preparing them
-constexpr int64_t kStraddleCost = 6;                                  // of a wide tile whose stores cross lines
+constexpr Costs kCosts[] = {{37, 25, {56, 29, 16, 11}, 10, 6, 16},
+                            {57, 37, {60, 33, 21, 17}, 17, 8, 96}};  // by the sources
+constexpr int64_t kItemCost = 70, kStripCost = 24;                   // of the loops that do without a listing
+constexpr int64_t kStartCost = 200;                                  // and of preparing them
+constexpr int64_t kStraddleCost = 6;                                 // of a wide tile whose stores cross lines
 constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
 
 constexpr int64_t kPeriodStep = Listing::kWideBytes / 2;     // so many rows are whole vectors of any type
@@ -45,7 +45,10 @@ void Listing::choose(const Extents& size, const View& in, int unit, int64_t out_
   period_rows_ = (kMostOffsets / kPeriodStep - 1) / size.cols * kPeriodStep;
 
   const int64_t vectors_in_row = ceil_div(size.cols, lanes) + (size.cols < lanes && size.cols % 2 != 0 ? 1 : 0);
-  const int64_t by_strips = kItemCost + (size.items == 1 ? kStartCost : 0) +
+  // Columns of 2-byte elements that fill no tile move alone.
+  const int64_t left_over = unit == 2 && has_tiles ? size.cols % height : 0;
+  const int64_t by_strips = kItemCost + rows * left_over * cost.element_across_items +
+                            (size.items == 1 ? kStartCost : 0) +
                             ceil_div(size.cols + lanes / 2, 2 * lanes) * kStripCost +
                             rows * vectors_in_row * (has_tiles ? cost.vector_in_strip : gathered_vector);
   const int64_t most_tiles =
@@ -53,7 +56,7 @@ void Listing::choose(const Extents& size, const View& in, int unit, int64_t out_
   const auto by_tiles = [&](int64_t tile_cols, int64_t tile_cost) {
     const int64_t count = ceil_div(rows, height) * ceil_div(size.cols, tile_cols);
     const bool possible = has_tiles && rows >= height && size.cols >= tile_cols && count <= most_tiles;
-    return possible && tile_cols > 1 ? count * tile_cost * (unit == 2 ? 3 : 1) : kNever;
+    return possible && tile_cols > 1 ? count * tile_cost * (unit == 2 ? 5 : 2) / 2 : kNever;
   };
   const int64_t wide_tile = cost.wide_tile + (out_row_stride % kWideBytes == 0 ? 0 : kStraddleCost);
   const bool has_vectors =
@@ -66,7 +69,6 @@ void Listing::choose(const Extents& size, const View& in, int unit, int64_t out_
   kind_ = static_cast<Kind>(std::ranges::min_element(by_kind) - by_kind);
   cols_ = size.cols;
   most_rows_ = size.rows;
-  in_col_stride_ = in.col_stride;
   out_row_stride_ = out_row_stride;
   if (kind_ == Kind::elements) {
     least_rows_ = ceil_div(lanes, size.cols);

@@ -41,8 +41,6 @@ class Listing {
   Kind kind() const { return kind_; }
   const uint32_t* begin() const { return offsets_.data(); }
   const uint32_t* end() const { return begin() + count_; }
-  int64_t in_col_stride() const { return in_col_stride_; }
-  int64_t out_row_stride() const { return out_row_stride_; }
   int64_t tile_bytes() const { return tile_bytes_; }  // without the overlap
 
   // Of an item with more elements than are listed: the list repeats after these rows, which are whole vectors.
@@ -55,16 +53,9 @@ class Listing {
   Kind kind_ = Kind::none;
   bool overlaps_ = false;
   int count_ = 0;
-  int64_t cols_ = 0, least_rows_ = 0, most_rows_ = 0, in_col_stride_ = 0, out_row_stride_ = 0, period_rows_ = 0,
-          tile_bytes_ = 0;
+  int64_t cols_ = 0, least_rows_ = 0, most_rows_ = 0, out_row_stride_ = 0, period_rows_ = 0, tile_bytes_ = 0;
   std::array<uint32_t, kMostOffsets> offsets_;
 };
-
-// Moves the tiles of one matrix, and starts in half the time of a BoxKernel.
-using PlainKernel = void (*)(const Listing& listing, const std::byte* in, std::byte* out);
-
-// Null if there is none.
-PlainKernel plain_kernel(int isa, Listing::Kind kind, int unit);
 
 // Gives a kernel the periods of each item as items, and then the rest.
 void by_periods(const Box& box, const Factors& factors, Lookahead& ahead, BoxKernel kernel);

@@ -71,10 +71,6 @@ Pipeline::Pipeline(const MatrixProblem& problem, const KernelAxes& axes, const P
   } else if (!buffers_source(1)) {
     whole_ = {direct_compute_, direct_keep_};
     whole_is_listed_ = listing_.serves({size_, out_, in_}) && (sources_ == 1 || in_[1].row_stride == out_.row_stride);
-    if (whole_is_listed_ && !buffers_output() && !problem.overlaps() && can_keep_bits_ && size_.items == 1 &&
-        !problem.has_pointer_arrays()) {
-      plain_ = plain_kernel(isa_, listing_.kind(), in_bytes_);
-    }
   }
 }
 

@@ -84,14 +84,6 @@ class Pipeline {
     return true;
   }
 
-  // The same for one small matrix that is only transposed.
-  [[gnu::always_inline]] bool try_plainly(const MatrixOperands& operands) const {
-    if (plain_ == nullptr || operands.alpha[0].re != 1 || operands.alpha[0].im != 0) return false;
-    plain_(listing_, static_cast<const std::byte*>(operands.in[0]) + in_[0].offset,
-           static_cast<std::byte*>(operands.out) + out_.offset);
-    return true;
-  }
-
   int sources() const { return sources_; }
   int source_in(int slot) const { return slot ^ first_; }  // of a box
   int in_bytes() const { return in_bytes_; }
@@ -147,7 +139,6 @@ class Pipeline {
   std::array<BoxKernel, 2> gather_{};
   BoxKernel direct_keep_ = nullptr, direct_compute_ = nullptr;  // from the first source straight to the output
   std::array<BoxKernel, 2> whole_{};                            // that computes, and that keeps bits
-  PlainKernel plain_ = nullptr;
   int first_ = 0;  // the source that kernels see first: one that is not contiguous, if there is one
   int isa_, sources_, in_bytes_, out_bytes_;
   int buffered_element_bytes_ = 0;

@@ -167,6 +167,10 @@ Attempt<MatrixProblem> plan_square(const MatrixProblem& problem, const Planner& 
                          axes->rows.in_stride[index] == 1 && axes->cols.in_stride[index] == axes->rows.out_stride;
     if (source.overlap != Overlap::none && !mirrors) return Decline{"a source is not the output's transpose"};
   }
+  const int64_t side = axes->rows.length;
+  if (problem.out_type.bytes() == 2 && side > 8 && side <= 64 && side % 8 > 1 && !planner.named()) {
+    return Decline{"the edges of 2-byte tiles move faster through a buffer"};
+  }
   return planner.make<SquarePlan>(problem, *axes, planner);
 }
 

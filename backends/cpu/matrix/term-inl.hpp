@@ -156,11 +156,12 @@ class Compute {
 };
 
 // Kernel<Finish>::run for each finish. Narrow targets compute in a separate step, to keep the library small.
-template <template <class> class Kernel, int MostSources, int LeastUnit = 2>
-constexpr MovingKernels moving_kernels() {
-  MovingKernels kernels{{nullptr, Kernel<Keep<4>>::run, Kernel<Keep<8>>::run, Kernel<Keep<16>>::run}, {}};
+template <template <class> class Kernel, int MostSources, int LeastUnit = 2, bool Computes = (HWY_MAX_BYTES > 16)>
+constexpr auto moving_kernels() {
+  KernelsByType<decltype(&Kernel<Keep<4>>::run)> kernels{
+      {nullptr, Kernel<Keep<4>>::run, Kernel<Keep<8>>::run, Kernel<Keep<16>>::run}, {}};
   if constexpr (LeastUnit == 2) kernels.keep[0] = Kernel<Keep<2>>::run;
-  if constexpr (HWY_MAX_BYTES > 16) {
+  if constexpr (Computes) {
     kernels.compute[0] = {Kernel<Compute<float, false, 1>>::run, Kernel<Compute<double, false, 1>>::run,
                           Kernel<Compute<float, true, 1>>::run, Kernel<Compute<double, true, 1>>::run};
     if constexpr (MostSources == 2) {

@@ -108,15 +108,10 @@ class TiledPlan final : public MatrixPlan {
   }
 
   void execute(const MatrixOperands& operands, const Context& /*context*/) const override {
-    if (!is_small_) return run_on_benches(operands);
-    if (!pipeline_.try_plainly(operands)) run_small(operands);
+    if (!is_small_ || !pipeline_.try_whole(operands)) run_on_benches(operands);
   }
 
  private:
-  [[gnu::noinline]] void run_small(const MatrixOperands& operands) const {
-    if (!pipeline_.try_whole(operands)) run_on_benches(operands);
-  }
-
   [[gnu::noinline]] void run_on_benches(const MatrixOperands& operands) const {
     parallel_for(tasks_, threads_, [&](int64_t first, int64_t last, int /*worker*/) {
       Workbench bench;
@@ -343,9 +338,12 @@ Attempt<MatrixProblem> plan_buffered(const MatrixProblem& problem, const Planner
   if (problem.axes.size() > 3 || problem.lower_triangle) return Decline{"it is not a batch of whole matrices"};
   const AxisChoice choice(problem);
   const KernelAxes axes = choice.of(problem);
-  const Pipeline pipeline(problem, axes, planner, true);
-  if (capped_product(axes.rows.length, axes.cols.length) > Workbench::kBufferBytes ||
-      pipeline.buffered_bytes({1, axes.rows.length, axes.cols.length}) > Workbench::kUsableBytes) {
+  // Padding adds a sixteenth at most, and an element takes room for two sources and the output.
+  const int64_t elements = capped_product(axes.rows.length, axes.cols.length);
+  const bool surely_fits = elements <= Workbench::kUsableBytes / (4 * 16);
+  if (!surely_fits && (elements > Workbench::kBufferBytes ||
+                       Pipeline(problem, axes, planner, true).buffered_bytes({1, axes.rows.length, axes.cols.length}) >
+                           Workbench::kUsableBytes)) {
     return Decline{"an item does not fit the first-level cache"};
   }
   if (!items_are_separate(problem, choice.items)) return Decline{"an item may overlap another's output"};

@@ -252,27 +252,47 @@ class Transposition {
   }
 };
 
-template <int Unit, int Bytes>
-void move_plainly(const Listing& listing, const std::byte* in, std::byte* out) {
-  const Tiles<Keep<Unit>> tiles(
-      {{}, {out, 0, listing.out_row_stride(), Unit}, {View{nullptr, 0, Unit, listing.in_col_stride()}}}, {});
-  for (const uint32_t *tile = listing.begin(), *end = listing.end(); tile != end; tile += 2) {
-    tiles.template block<Bytes / Unit, Listing::tile_rows(Unit)>(
-        {opaque(in + tile[0]), nullptr, opaque(out + tile[1])});
+template <class Finish>
+class SingleTransposition {
+ public:
+  static void run(const Single& matrix, const MatrixOperands& operands, std::byte* out, int64_t out_row_stride) {
+    const View in{nullptr, 0, kUnit, matrix.in_col_stride}, second{nullptr, 0, matrix.second_row_stride, kUnit};
+    const Tiles<Finish> tiles({{}, {out, 0, out_row_stride, kUnit}, {in, second}},
+                              {{{operands.alpha[0], matrix.conjugate[0]}, {operands.alpha[1], matrix.conjugate[1]}}});
+    const Cursor corner{static_cast<const std::byte*>(operands.in[0]), static_cast<const std::byte*>(operands.in[1]),
+                        out};
+    if constexpr (HWY_MAX_BYTES > kBlockBytes) {
+      constexpr int kHeight = kUnit == 16 ? 2 : 4;
+      if (kUnit == 16 || (matrix.cols >= 2 * kRows && matrix.rows >= kHeight))
+        return cover<2 * kRows, kHeight>(tiles, corner, matrix);
+    }
+    cover<kRows, kRows>(tiles, corner, matrix);
   }
-}
+
+ private:
+  static constexpr int kUnit = Finish::kUnit;
+  static constexpr int kRows = Tiles<Finish>::kRows;
+
+  // Tiles at the edges overlap their neighbours.
+  template <int Cols, int Rows>
+  static HWY_INLINE void cover(const Tiles<Finish>& tiles, Cursor strip, const Single& matrix) {
+    const int64_t rows_below = matrix.rows - Rows;
+    for (int64_t cols_left = matrix.cols - Cols;; cols_left -= Cols) {
+      Cursor at = strip;
+      for (int64_t rows_left = rows_below;; rows_left -= Rows) {
+        tiles.template block<Cols, Rows>(at);
+        if (rows_left <= 0) break;
+        at = tiles.down(at, std::min<int64_t>(Rows, rows_left));
+      }
+      if (cols_left <= 0) break;
+      strip = tiles.right(strip, std::min<int64_t>(Cols, cols_left));
+    }
+  }
+};
 
 }  // namespace
 
-PlainKernel plain_kernel_for([[maybe_unused]] bool wide, [[maybe_unused]] int unit) {
-  if constexpr (HWY_TARGET == HWY_EMU128) {
-    return nullptr;
-  } else {
-    if (unit == 4) return wide ? move_plainly<4, Listing::kWideBytes> : move_plainly<4, Listing::kNarrowBytes>;
-    return wide ? move_plainly<8, Listing::kWideBytes> : move_plainly<8, Listing::kNarrowBytes>;
-  }
-}
-
+constexpr KernelsByType<SingleKernel> kSingleKernels = moving_kernels<SingleTransposition, 2, 4, true>();
 constexpr MovingKernels kTransposingKernels = moving_kernels<Transposition, 2>();
 
 }  // namespace sheaf::impl::cpu::HWY_NAMESPACE
@@ -283,11 +303,7 @@ namespace sheaf::impl::cpu {
 
 const MovingKernels& transposing_kernels(int isa) { return *SHEAF_FOR_ISA(isa, kTransposingKernels); }
 
-PlainKernel plain_kernel(int isa, Listing::Kind kind, int unit) {
-  const bool wide = kind == Listing::Kind::wide_tiles;
-  if ((!wide && kind != Listing::Kind::narrow_tiles) || (unit != 4 && unit != 8)) return nullptr;
-  return SHEAF_FOR_ISA(isa, plain_kernel_for)(wide, unit);
-}
+const KernelsByType<SingleKernel>& single_kernels(int isa) { return *SHEAF_FOR_ISA(isa, kSingleKernels); }
 
 }  // namespace sheaf::impl::cpu
 #endif
