@@ -73,6 +73,7 @@ struct Box {
   View out;
   std::array<View, 2> in;
   const Listing* listing = nullptr;  // one that serves this box, if there is one
+  bool is_far = false;               // its operands are well beyond the second-level cache, and nobody prefetches them
 
   Box part(const Extents& corner, const Extents& part_size) const {
     return {part_size, out.from(corner), {in[0].from(corner), in[1].from(corner)}};

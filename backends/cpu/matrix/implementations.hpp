@@ -10,6 +10,7 @@ namespace sheaf::impl::cpu {
 struct MatrixCrossovers {
   int64_t threaded;       // below this, a second core would spend its time fetching from the first one's cache
   int64_t shared_square;  // the same for one square in place, whose tiles share lines on all sides
+  int64_t far;            // of all operands together: from here on, each strip prefetches the next
   int64_t in_memory;      // from here on, operands are prefetched and the output is written past the caches
   int64_t lines;          // the same for one large transposition, whose source then has the cache to itself
   int64_t panels;         // from here on, one matrix is not copied aside to transpose it in place

@@ -79,6 +79,11 @@ bool Pipeline::is_small_dense(const View& in) const {
          in.col_stride == size_.rows * in_bytes_;
 }
 
+bool Pipeline::is_crowded() const {
+  return in_bytes_ == 4 && crowds_cache(out_.row_stride, 4096) && crowds_cache(in_[0].col_stride) && size_.rows >= 64 &&
+         size_.cols >= 64;
+}
+
 void Pipeline::choose_direct_kernels(const MatrixProblem& problem, bool in_registers) {
   const auto use = [&](const MovingKernels& kernels) {
     direct_keep_ = kernels.keeping(out_bytes_);
@@ -92,7 +97,7 @@ void Pipeline::choose_direct_kernels(const MatrixProblem& problem, bool in_regis
   if (problem.overlaps()) return;
   if (buffers_output() || (buffers_source(0) && !in_registers)) {
     direct_keep_ = strided_move(out_bytes_);
-  } else if (buffers_source(0)) {
+  } else if (buffers_source(0) && !is_crowded()) {
     use(transposing_kernels(isa_));
   }
 }

@@ -91,6 +91,9 @@ class Pipeline {
   bool buffers_source(int source) const { return gather_[source] != nullptr; }
   bool buffers_output() const { return out_.col_stride != out_bytes_; }
 
+  // A tile that used whole lines on both sides would need more of them than one set of the cache holds.
+  bool is_crowded() const;
+
   // The kernel that needs no other step but to buffer a second source, or null.
   BoxKernel direct(bool keeps_bits) const { return keeps_bits ? direct_keep_ : direct_compute_; }
 

@@ -14,7 +14,8 @@ namespace sheaf::impl::cpu {
 namespace {
 
 constexpr int64_t kCachedTileBytes = 128 << 10;
-constexpr int64_t kPrefetchedBoxes = 4;  // of whole items, in one tile
+constexpr int64_t kWholeBytes = 512 << 10;  // up to here, a kernel that needs no buffer needs no tiles either
+constexpr int64_t kPrefetchedBoxes = 4;     // of whole items, in one tile
 // Memory is fast for runs of about these lengths, at any stride.
 constexpr int64_t kOutputRunBytes = 1024;
 constexpr int64_t kSourceRunBytes = 256;
@@ -94,11 +95,13 @@ class TiledPlan final : public MatrixPlan {
     }
     const int64_t bytes = tasks_ * size_.count() * std::max(pipeline_.in_bytes(), pipeline_.out_bytes());
     box_ = tile_ = size_;
-    is_small_ = bytes <= kBoxBytes && !streams_ && tasks_ == 1 && !problem.lower_triangle;
+    is_small_ = bytes <= (method == Method::strided ? kBoxBytes : kWholeBytes) && !streams_ && tasks_ == 1 &&
+                !problem.lower_triangle;
     if (bytes <= kBoxBytes / 2 && !streams_ && tasks_ == 1) return;
 
     prefetches_ = bytes >= matrix_crossovers().in_memory && pipeline_.buffered_element_bytes() > 0 &&
                   (streams_ || method == Method::strided || !is_batch_of_small_transpositions(problem, choice));
+    is_far_ = !prefetches_ && bytes * (pipeline_.sources() + 1) >= matrix_crossovers().far;
     choose_tiles(choice.transposes, method == Method::buffered);
     tiles_ = {ceil_div(size_.items, tile_.items), ceil_div(size_.rows, tile_.rows), ceil_div(size_.cols, tile_.cols)};
     tasks_ *= tiles_.count();
@@ -142,7 +145,9 @@ class TiledPlan final : public MatrixPlan {
       // At least a line of each source row, if it has that much.
       const int64_t least_rows = transposes ? std::min(size_.rows, line) : 1;
       int64_t most_cols = elements / least_rows;
-      if (least_rows == line) most_cols = std::min(most_cols, kOutputRunBytes / pipeline_.out_bytes());
+      if (least_rows == line)
+        most_cols = std::min(most_cols,
+                             (pipeline_.is_crowded() ? kOutputRunBytes / 2 : kOutputRunBytes) / pipeline_.out_bytes());
       // A little more rather than a sliver.
       if (size_.cols > most_cols + most_cols / 4) box_.cols = most_cols & -(kCacheLineBytes / pipeline_.out_bytes());
       const int64_t most_rows = std::max(elements / box_.cols, least_rows);
@@ -232,6 +237,7 @@ class TiledPlan final : public MatrixPlan {
         if (streams) {
           pipeline_.stream(box, bench, tile.corner.cols > 0, extra);
         } else if (triangle_ == Triangle::whole) {
+          box.is_far = is_far_;
           pipeline_.run(box, bench);
         } else {
           run_triangle(box, tile.corner.rows + row - tile.corner.cols, bench);
@@ -273,7 +279,7 @@ class TiledPlan final : public MatrixPlan {
   int64_t tasks_ = 1;
   Threads threads_;
   bool streams_;
-  bool prefetches_ = false, is_small_ = false;
+  bool prefetches_ = false, is_small_ = false, is_far_ = false;
   Triangle triangle_;
   Axes<MatrixAxis> outer_;
 };

@@ -198,6 +198,20 @@ class Tiles {
     }
   }
 
+  // For block `index` of a strip that is one line wide: its share of the lines of the next strip.
+  template <int Rows>
+  HWY_INLINE void prefetch_right(const Cursor& at, uint64_t index) const {
+    constexpr int kLine = kCacheLineBytes / kUnit;
+    const std::byte* in = at.in + (kLine + index % (kLine / Rows) * Rows) * in_cols_.bytes();
+#pragma GCC unroll 4
+    for (int row = 0; row < Rows; ++row) {
+      __builtin_prefetch(in_cols_.row(in, row));
+      __builtin_prefetch(out_rows_.row(at.out, row) + 2 * kCacheLineBytes - 1);
+      if constexpr (Finish::kSources == 2)
+        __builtin_prefetch(second_rows_.row(at.second, row) + 2 * kCacheLineBytes - 1);
+    }
+  }
+
   // Cols elements of one row, each loaded alone.
   template <int Cols>
   HWY_INLINE void row(const Cursor& at, int index = 0) const {

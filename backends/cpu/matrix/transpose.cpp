@@ -62,6 +62,7 @@ class Transposition {
     int64_t blocks;       // down each strip
     int64_t overlap;      // rows that the last two of those share
     int64_t single_rows;  // below the blocks
+    bool is_far;
   };
 
   // For each width from the widest on, the column before which strips of it start.
@@ -72,6 +73,7 @@ class Transposition {
                                Lookahead::Pace& pace) {
     for (int64_t left = band.blocks; left != 0; --left) {
       if (kBlockRows > 2 && HWY_UNLIKELY(left == 1)) at = tiles.down(at, -band.overlap);
+      if (Cols == kLine && HWY_UNLIKELY(band.is_far)) tiles.template prefetch_right<kBlockRows>(at, left);
       tiles.template block<Cols, kBlockRows>(at);
       pace.worked(kBlockRows * Cols * kUnit);
       at = tiles.down(at, kBlockRows);
@@ -103,16 +105,18 @@ class Transposition {
     const bool whole_lines = kWidest == kLine && fits_cache(kWidest, box);
     if (box.size.cols < kLine) return 256;
     if (crowds_cache(box.out.row_stride, whole_lines ? 2048 : 512) || crowds_cache(box.in[1].row_stride)) return kLine;
+    if (box.size.rows <= (kAdds ? 112 : 160) && !box.is_far && !crowds_cache(box.out.row_stride, kAdds ? 512 : 1024))
+      return 256;
     if (kAdds) return crowds_cache(box.out.row_stride, 512) ? kLine : 2 * kLine;
     return box.size.rows < 128 || kUnit == 4 ? 64 : 32;
   }
 
-  static HWY_INLINE Band band_of(uint64_t rows, int64_t in_row_stride, bool overlaps) {
-    if (in_row_stride != kUnit || rows < kBlockRows) return {0, 0, static_cast<int64_t>(rows)};
+  static HWY_INLINE Band band_of(const Box& box, uint64_t rows, bool overlaps) {
+    if (box.in[0].row_stride != kUnit || rows < kBlockRows) return {0, 0, static_cast<int64_t>(rows), false};
     const auto blocks = static_cast<int64_t>(rows / kBlockRows);
     const auto left_over = static_cast<int64_t>(rows % kBlockRows);
-    if (overlaps && left_over > 1) return {blocks + 1, kBlockRows - left_over, 0};
-    return {blocks, 0, left_over};
+    if (overlaps && left_over > 1) return {blocks + 1, kBlockRows - left_over, 0, box.is_far};
+    return {blocks, 0, left_over, box.is_far};
   }
 
   static HWY_NOINLINE void by_strips(const Box& box, const Factors& factors, Lookahead& ahead) {
@@ -129,9 +133,9 @@ class Transposition {
     }
     const int64_t most_rows = band_rows(box);
     const Tiles<Finish> tiles(box, factors);
-    const Band full = band_of(most_rows, in_row_stride, false);
+    const Band full = band_of(box, most_rows, false);
     const int64_t last_start = std::max<int64_t>(0, (box.size.rows - kBlockRows) & -most_rows);
-    const Band last = band_of(box.size.rows - last_start, in_row_stride, overlaps);
+    const Band last = band_of(box, box.size.rows - last_start, overlaps);
     Lookahead::Pace pace(ahead);
     for_each_item<Finish::kSources>(box, [&](Cursor at) SHEAF_INLINE_LAMBDA {
       for (int64_t above_last = last_start;; above_last -= most_rows) {
