@@ -1,9 +1,12 @@
 // Shapes at which the CPU's FFT changes its way, and a report of its accuracy.
 
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <complex>
 #include <cstdio>
 #include <string>
+#include <vector>
 
 #include "tests/support/catch.hpp"
 #include "tests/support/oracle.hpp"
@@ -38,7 +41,9 @@ TEST_CASE("Each way of the FFT engine is chosen, and right", "[fft]") {
     int threads;
     FftCase fft;
   } cases[] = {
-      {"matrix 15", 1, in_place(dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F32, {15}))},
+      {"lone line 15", 1, in_place(dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F32, {15}))},
+      {"matrix 15", 1, in_place(scaled(dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F32, {15})))},
+      {"real line 15x15x15", 1, in_place(scaled(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_F32, {2, 3375})))},
       {"matrix 43", 1, scaled(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_F64, {43}))},
       {"across lines 31", 1, scaled(dense_fft(SHEAF_FFT_INVERSE, SHEAF_F32, {2, 31}))},
       {"across items", 1, in_place(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_F32, {37, 243}))},
@@ -57,7 +62,11 @@ TEST_CASE("Each way of the FFT engine is chosen, and right", "[fft]") {
       {"long line", 3, scaled(dense_fft(SHEAF_FFT_INVERSE, SHEAF_F32, {99'225}))},
       {"long line", 2, in_place(dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F64, {2 * 17 * 19 * 210}))},
       {"long line", 2, scaled(dense_fft(SHEAF_FFT_INVERSE, SHEAF_F64, {3 << 17}))},
-      {"copy", 2, padded_from(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_F16, {300, 400}, 2), {280, 150})},
+      {"copy", 2, padded_from(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_F16, {286, 374}, 2), {280, 150})},
+      {"fused", 1, padded_from(down_columns(SHEAF_FFT_INVERSE, SHEAF_F16, 256, 37), {1, 37})},
+      {"fused", 2, scaled(padded_from(dense_fft(SHEAF_FFT_INVERSE, SHEAF_BF16, {1 << 17}), {70'001}))},
+      {"fused", 2, scaled(padded_from(dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F16, {1 << 18}), {200'001}))},
+      {"fused", 2, scaled(padded_from(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_BF16, {1 << 18}), {9'000}))},
   };
   for (const auto& [way, threads, fft] : cases) {
     const std::string description = sheaf_plan_describe(plan_of(open_handle(threads).get(), fft).get());
@@ -107,6 +116,70 @@ TEST_CASE("Batches of small items, which go one to a lane", "[fft]") {
     REQUIRE(sweep.sample(fft) == "");
   }
   CHECK(across > kCases / 3);
+}
+
+TEST_CASE("Lone short lines of every length", "[fft]") {
+  Sweep sweep({}, 1);
+  for (int64_t length = 2; length <= 25; ++length) {
+    for (const int32_t kind : {SHEAF_FFT_FORWARD, SHEAF_FFT_INVERSE, SHEAF_FFT_REAL_FORWARD, SHEAF_FFT_REAL_INVERSE}) {
+      for (const int32_t precision : {SHEAF_F32, SHEAF_F64})
+        REQUIRE(sweep.sample(dense_fft(kind, precision, {length})) == "");
+    }
+  }
+}
+
+// Too few to go one to a lane.
+FftCase few_lines(Random& random) {
+  const int32_t kind =
+      random.pick({SHEAF_FFT_FORWARD, SHEAF_FFT_INVERSE, SHEAF_FFT_REAL_FORWARD, SHEAF_FFT_REAL_INVERSE});
+  const int32_t precision = random.pick({SHEAF_F32, SHEAF_F64, SHEAF_F16, SHEAF_BF16});
+  const int64_t length = random.pick({4, 5, 7, 8, 9, 11, 12, 13, 14, 15, 16, 20, 24, 25}) * random.between(4, 32) *
+                         random.pick({1, 1, 2, 4});
+  const bool in_columns = (kind == SHEAF_FFT_FORWARD || kind == SHEAF_FFT_INVERSE) && random.chance(30);
+  FftCase fft = in_columns ? down_columns(kind, precision, length / 4, random.between(16, 40))
+                           : dense_fft(kind, precision, {random.between(1, 3), length});
+  if (random.chance(30)) fft = scaled(fft);
+  if (random.chance(50)) {
+    Extents shape = fft.shape;
+    int64_t& extent = shape[in_columns ? 0 : 1];
+    extent = random.between(1, extent);
+    fft = padded_from(fft, shape);
+  } else if (random.chance(30)) {
+    fft = in_place(fft);
+  }
+  fft.poisoned = random.chance(20);
+  return fft;
+}
+
+TEST_CASE("Lines whose passes are real, or pad and convert", "[fft]") {
+  Sweep sweep({}, 1);
+  const HandlePtr handle = open_handle(1);
+  constexpr int kCases = 240;
+  int real = 0;
+  int fused = 0;
+  for (int index = 0; index < kCases; ++index) {
+    const FftCase fft = few_lines(sweep.random());
+    const std::string description = sheaf_plan_describe(plan_of(handle.get(), fft).get());
+    real += description.find("planar real line") != std::string::npos;
+    fused += description.find("fused") != std::string::npos;
+    REQUIRE(sweep.sample(fft) == "");
+  }
+  CHECK(real > kCases / 12);
+  CHECK(fused > kCases / 12);
+}
+
+TEST_CASE("A real inverse ignores a NaN where a bin can only be real", "[fft]") {
+  const HandlePtr handle = open_handle(1);
+  for (const int64_t length : {12, 15, 32, 135, 150, 210, 256, 360, 1350, 16'384}) {
+    INFO(length);
+    const PlanPtr plan = plan_of(handle.get(), dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_F64, {length}));
+    std::vector<std::complex<double>> spectrum(length / 2 + 1);
+    spectrum.front() = {1, NAN};
+    if (length % 2 == 0) spectrum.back() = {0, NAN};
+    std::vector<double> points(length);
+    must(sheaf_fft_execute(plan.get(), spectrum.data(), points.data(), nullptr));
+    CHECK(std::all_of(points.begin(), points.end(), [](double point) { return std::abs(point - 1) < 1e-14; }));
+  }
 }
 
 // In units of ε, and in the 2-norm relative to the exact result.

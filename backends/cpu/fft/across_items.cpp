@@ -4,20 +4,16 @@
 #include <utility>
 
 #include "backends/common/error.hpp"
-#include "backends/cpu/fft/item_layout.hpp"
+#include "backends/cpu/fft/item_passes.hpp"
 #include "backends/cpu/fft/passes.hpp"
 #include "backends/cpu/fft/tuning.hpp"
-#include "backends/cpu/fft/twiddles.hpp"
 
 namespace sheaf::impl::cpu::fft {
 namespace {
 
 std::string label_of(const ItemSchedule& schedule) {
   std::string label = text(schedule.set->isa, schedule.items_are_columns ? " across columns" : " across items");
-  for (const std::vector<int>& radices : schedule.radices) {
-    const char* separator = " ";
-    for (const int radix : radices) label += text(std::exchange(separator, "x"), radix);
-  }
+  for (const std::vector<int64_t>& radices : schedule.radices) label += " " + fft::label_of(radices);
   return label;
 }
 
@@ -30,7 +26,6 @@ class ItemPlanner {
         layout_(task, schedule),
         bytes_(layout_.bytes()),
         register_bytes_(set_.vector_bytes / 2),
-        real_last_(task.kind == FftKind::real_inverse),
         are_columns_(schedule.items_are_columns) {}
 
   StepPtr plan() {
@@ -41,24 +36,21 @@ class ItemPlanner {
     const Place buffer = chain->reserve(item_bytes);
     const std::vector<Slot> inputs = layout_.slots(true);
     chain->add(kIn, buffer, transposition(inputs, true));
+    ItemPasses passes(builder_, set_, layout_, inputs, std::countr_zero(static_cast<unsigned>(set_.lanes)));
     if (block > in_level1) {
       auto groups = std::make_unique<Chain>(Loop{block, item_bytes, item_bytes}, in_level1);
-      add_passes(*groups, kOut, inputs);
+      passes.add(*groups, kOut);
       chain->add(buffer, buffer, std::move(groups));
     } else {
-      add_passes(*chain, buffer, inputs);
+      passes.add(*chain, buffer);
     }
     chain->add(buffer, kOut, transposition(layout_.slots(false), false));
-
     return chain;
   }
 
  private:
   using Places = std::vector<ButterflyPlace>;
-  using Digit = ItemLayout::Digit;
   using Slot = ItemLayout::Slot;
-
-  int group_shift() const { return std::countr_zero(static_cast<unsigned>(set_.lanes)); }
 
   // It leaves no remainder of less than a vector.
   int64_t panel_width(int64_t item_bytes) const {
@@ -69,19 +61,6 @@ class ItemPlanner {
     int64_t width = round_up(std::min({wanted, count, tuning::across_items_bytes() / item_bytes + 1}), set_.lanes);
     while (count > width && count % width > 0 && count % width < set_.lanes) width += set_.lanes;
     return width;
-  }
-
-  void add_passes(Chain& chain, Place buffer, const std::vector<Slot>& inputs) {
-    written_.resize(bytes_ / register_bytes_);
-    for (const Slot& slot : inputs) written_[slot.offset / register_bytes_] = true;
-    std::vector<StepPtr> passes;
-    for (size_t index = 0; index < layout_.digits().size(); ++index) passes.push_back(pass(index));
-    if (!zeros_.empty()) {
-      const KernelArguments arguments{
-          .out_step = bytes_, .length = std::ssize(zeros_), .table = builder_.offset_table(zeros_)};
-      chain.add(buffer, buffer, std::make_unique<KernelStep>(set_.zero_slots, arguments, Places{}, group_shift()));
-    }
-    for (StepPtr& step : passes) chain.add(buffer, buffer, std::move(step));
   }
 
   // Of the runs of one side in memory.
@@ -137,59 +116,13 @@ class ItemPlanner {
     return step;
   }
 
-  // Whether a butterfly has any data. If so, what else it reads is zeroed first.
-  bool prepare_butterfly(const Digit& digit, int64_t first) {
-    const int registers = 2 * digit.extent();
-    const auto slot = [&](int index) { return first + index / 2 * digit.stride + index % 2 * register_bytes_; };
-    const auto is_read = [&](int index) {
-      if (!digit.real) return true;
-      return real_last_ ? index != 1 && (index != digit.points + 1 || digit.bins > 1) : index < digit.points;
-    };
-    bool has_data = false;
-    for (int index = 0; index < registers && !has_data; ++index) has_data = written_[slot(index) / register_bytes_];
-    for (int index = 0; index < registers && has_data; ++index) {
-      const bool known = std::exchange(written_[slot(index) / register_bytes_], true);
-      if (!known && is_read(index)) zeros_.push_back(static_cast<int32_t>(slot(index)));
-    }
-    return has_data;
-  }
-
-  StepPtr pass(size_t index) {
-    const Digit& digit = layout_.digits()[index];
-    Places places = layout_.places(index);
-    std::erase_if(places, [&](const ButterflyPlace& place) { return !prepare_butterfly(digit, place.out); });
-    const bool twiddled = digit.bins > 1;
-    KernelArguments arguments{
-        .in_step = bytes_, .out_step = bytes_, .out_stride = digit.stride, .length = digit.points};
-    if (twiddled)
-      arguments.twiddles =
-          input_twiddles(builder_, set_, digit.bins * digit.points, digit.points, {digit.bins}, false, 1);
-    if (!digit.real) return pass_step(builder_, set_, Stage::middle, arguments, std::move(places), group_shift());
-    const auto kernel_of = [&](const RadixKernels& kernels) {
-      return !real_last_ ? kernels.real_first_pass
-             : twiddled  ? kernels.twiddled_real_last_pass
-                         : kernels.real_last_pass;
-    };
-    Kernel kernel = digit.points <= kLargestButterfly ? kernel_of(set_.radices[digit.points]) : nullptr;
-    if (kernel == nullptr) {
-      kernel = kernel_of(set_.odd_radix);
-      arguments.table = odd_radix_roots(builder_, digit.points, odd_radix_outputs(false));
-    }
-    const int64_t work = std::ssize(places) * digit.points * bytes_of(builder_.real);
-    auto step = std::make_unique<KernelStep>(kernel, arguments, std::move(places), group_shift());
-    step->work = work;
-    return step;
-  }
-
   Builder& builder_;
   const Task& task_;
   const KernelSet& set_;
   const ItemLayout layout_;
   const int64_t bytes_;
   const int register_bytes_;
-  const bool real_last_, are_columns_;
-  std::vector<uint8_t> written_;  // for each register, by the steps so far
-  std::vector<int32_t> zeros_;
+  const bool are_columns_;
 };
 
 }  // namespace

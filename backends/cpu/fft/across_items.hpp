@@ -12,7 +12,9 @@ namespace sheaf::impl::cpu::fft {
 struct ItemSchedule {
   const KernelSet* set = nullptr;
   // For each axis, in the order of its passes. In a real transform, the last axis's pass next to the real data is real.
-  std::vector<std::vector<int>> radices{};
+  std::vector<std::vector<int64_t>> radices{};
+  // Coprime radices need no twiddles, if the points may be in any order.
+  bool permutes = true;
   bool items_are_columns = false;  // neighbours in memory, so that they need no transposition
   double cost = kImpossible;       // for each item
 };

@@ -57,11 +57,12 @@ struct Task : Conditions {
   }
 };
 
-// Contiguous lines of the working precision.
+// Contiguous lines of the working precision, unless `fusion` says otherwise.
 struct Lines : Conditions {
   int64_t length = 0;
   bool inverse = false;
   Loop items{1, 0, 0};
+  Fusion fusion{};
 };
 
 using Tables = std::vector<AlignedArray<std::byte>>;
@@ -76,6 +77,9 @@ class Builder {
         sets(kernel_sets(planner.isa(), real)),
         planar_sets(kernel_sets(planner.isa(), real, true)),
         costs(sets, planar_sets) {}
+
+  // Of a complex number on a side that may be fused.
+  int64_t stored_bytes(std::optional<Real> stored) const { return stored ? 2 * bytes_of(*stored) : element_bytes; }
 
   // With a spare element, which Lanes::multiply may load.
   std::byte* allocate_table(int64_t elements) {
@@ -143,6 +147,14 @@ inline int64_t first_column(const KernelSet& set, int64_t columns, int64_t vecto
   return std::min(vector * set.lanes, columns - set.lanes);
 }
 
+// The conversions of a task, and its padding if `fuses_in`, as far as passes can do them. An item has `in_bytes`.
+inline Fusion fusion_of(const Builder& builder, const Task& task, bool fuses_in, int64_t in_bytes) {
+  Fusion fusion{.in_bytes = in_bytes};
+  if (fuses_in && in_bytes >= builder.sets[0].vector_bytes) fusion.in = task.in_real;
+  if (task.out_real != builder.real) fusion.out = task.out_real;
+  return fusion;
+}
+
 // How many items of this size to take through a chain at a time.
 int64_t block_of(const Loop& items, int64_t item_bytes);
 
@@ -152,11 +164,15 @@ StepPtr plan_axes(Builder& builder, const Task& task);     // two or more, with 
 StepPtr plan_columns(Builder& builder, const Task& task);  // one axis, and a loop of columns
 StepPtr plan_line(Builder& builder, const Task& task);     // one axis, and no loop
 
+// The cycles for each of `count` lines along a task's last axis, with their copies.
+double line_cost(Builder& builder, const Task& task, int64_t count);
+
 // As plan_task, with the loop of columns cut into panels.
 StepPtr plan_panels(Builder& builder, const Task& task, int64_t width);
 
 StepPtr plan_complex_lines(Builder& builder, const Lines& lines);
 StepPtr plan_real_lines(Builder& builder, const Lines& lines);
+StepPtr plan_real_lines_as_columns(Builder& builder, const Lines& lines, const Schedule& schedule);
 StepPtr plan_prime_lines(Builder& builder, const Lines& lines);
 // `points` is a factor of the length, which is odd if the lines are real.
 StepPtr plan_lines_as_rows(Builder& builder, const Lines& lines, int64_t points, bool real);

@@ -11,7 +11,8 @@ StepPtr within_line(Builder& builder, const Lines& lines, const Schedule& schedu
   const Place place = chain->reserve(arrays.bytes());
   chain->add(kIn, place,
              transposing_step(builder, arrays, lines, arrays.block_rows(0), lines.items.in_step, arrays.bytes()));
-  const ColumnView out{kOut, lines.items.out_step, arrays.columns * builder.element_bytes, lines.cold_out};
+  const ColumnView out{kOut, lines.items.out_step, arrays.columns * builder.stored_bytes(lines.fusion.out),
+                       lines.cold_out, lines.fusion.out};
   PassChain{builder, *chain, lines.inverse}.add(arrays, nullptr, place, out, schedule.set->planar ? lines.scale : 1);
   chain->label = label_of(schedule, "line");
   return chain;
@@ -45,7 +46,9 @@ StepPtr plan_complex_lines(Builder& builder, const Lines& lines) {
     const ElementType type{builder.real, true};
     return plan_move(builder, lines.items, {}, type, type, lines.threads, lines.scale);
   }
-  const Schedule schedule = builder.costs.for_lines(lines.length, lines.items.count);
+  const Schedule schedule = lines.fusion.sides() > 0
+                                ? builder.costs.for_fused_lines(lines.length, lines.items.count, lines.fusion)
+                                : builder.costs.for_lines(lines.length, lines.items.count);
   switch (schedule.way) {
     case Schedule::Way::short_lines:
       return kernel_step(schedule.set->radices[lines.length].short_lines,
@@ -56,7 +59,6 @@ StepPtr plan_complex_lines(Builder& builder, const Lines& lines) {
                          lines.length * builder.element_bytes, label_of(schedule, "short line"));
     case Schedule::Way::across_lines:
       return across_lines(builder, lines, schedule);
-
     case Schedule::Way::prime:
       return plan_prime_lines(builder, lines);
     case Schedule::Way::rows:

@@ -14,6 +14,8 @@ constexpr double kUntangle = 2.8;
 constexpr double kFusedUntangle = 1.2;
 constexpr double kMatrixTerm = 0.55;
 constexpr double kWideningCopies = 6;
+constexpr double kRealRow = 0.9;
+constexpr double kRealTwiddle = 0.4;
 constexpr double kRealRowCopies = 9;
 constexpr double kComplexRowCopies = 5;
 constexpr double kProduct = 1.8;
@@ -24,6 +26,11 @@ constexpr double kLine = 10;
 
 void keep_cheaper(Schedule& best, Schedule other) {
   if (other.cost < best.cost) best = std::move(other);
+}
+
+bool can_fuse(const KernelSet& set, int points, FusedKernels RadixKernels::*kernels, std::optional<Real> stored) {
+  return !stored ||
+         (points <= kLargestButterfly && (set.radices[points].*kernels)[static_cast<int>(*stored)] != nullptr);
 }
 
 }  // namespace
@@ -42,12 +49,13 @@ void CostModel::add_passes(std::vector<Passes>& list, const KernelSet& set) {
   list.push_back({set, radices, Factoring(radices), costs.last});
 }
 
-Schedule CostModel::last_passes(Passes& passes, int64_t length, int64_t out_stride) {
+Schedule CostModel::last_passes(Passes& passes, int64_t length, int64_t out_stride, const Fusion& fusion) {
   Schedule best{.set = &passes.set};
   int last = 0;
   for (const Radix& radix : passes.radices) {
     if (radix.points > length) break;
-    if (length % radix.points != 0) continue;
+    if (length % radix.points != 0 || !can_fuse(passes.set, radix.points, &RadixKernels::fused_last_pass, fusion.out))
+      continue;
     const int64_t rest = length / radix.points;
     double cost = passes.factoring.cost(rest) + passes.last_costs[radix.points];
     if (cost < best.cost) cost += conflict_cost(radix.points, out_stride * rest);
@@ -63,7 +71,8 @@ Schedule CostModel::last_passes(Passes& passes, int64_t length, int64_t out_stri
   return best;
 }
 
-Schedule CostModel::column_passes(Passes& passes, int64_t length, int64_t in_stride, int64_t out_stride) {
+Schedule CostModel::column_passes(Passes& passes, int64_t length, int64_t in_stride, int64_t out_stride,
+                                  const Fusion& fusion) {
   const KernelSet& set = passes.set;
   Schedule best;
   if (!set.planar && (is_radix(set, length) || has_butterfly_of(set, length))) {
@@ -73,8 +82,10 @@ Schedule CostModel::column_passes(Passes& passes, int64_t length, int64_t in_str
   }
   for (const Radix& radix : passes.radices) {
     const int64_t rest = length / radix.points;
-    if (length % radix.points != 0 || rest == 1) continue;
-    Schedule schedule = last_passes(passes, rest, out_stride * radix.points);
+    if (length % radix.points != 0 || rest == 1 ||
+        !can_fuse(set, radix.points, &RadixKernels::fused_first_pass, fusion.in))
+      continue;
+    Schedule schedule = last_passes(passes, rest, out_stride * radix.points, fusion);
     schedule.radices.insert(schedule.radices.begin(), radix.points);
     schedule.cost +=
         pass_cost(set, radix.points, Stage::first) + conflict_cost(radix.points, in_stride * rest) +
@@ -84,13 +95,14 @@ Schedule CostModel::column_passes(Passes& passes, int64_t length, int64_t in_str
   return best;
 }
 
-Schedule CostModel::for_columns(int64_t length, int64_t columns, int64_t in_stride, int64_t out_stride) {
+Schedule CostModel::for_columns(int64_t length, int64_t columns, int64_t in_stride, int64_t out_stride,
+                                const Fusion& fusion) {
   Schedule best;
   for (std::vector<Passes>* list : {&passes_, &planar_passes_}) {
     for (Passes& passes : *list) {
       const int lanes = passes.set.lanes;
-      if (columns < lanes) continue;
-      Schedule schedule = column_passes(passes, length, in_stride, out_stride);
+      if (columns < lanes || (fusion.sides() > 0 && !passes.set.planar)) continue;
+      Schedule schedule = column_passes(passes, length, in_stride, out_stride, fusion);
       schedule.cost *= static_cast<double>(length * ceil_div(columns, lanes)) / static_cast<double>(columns);
       keep_cheaper(best, std::move(schedule));
       if (columns % lanes == 0 || columns > 2 * lanes) break;  // narrower vectors cannot win
@@ -99,14 +111,15 @@ Schedule CostModel::for_columns(int64_t length, int64_t columns, int64_t in_stri
   return best;
 }
 
-Schedule CostModel::within_line(Passes& passes, int64_t length) const {
+Schedule CostModel::within_line(Passes& passes, int64_t length, const Fusion& fusion) const {
   const KernelSet& set = passes.set;
   Schedule best;
   for (int points = set.lanes; points <= kLargestButterfly; ++points) {
     const int64_t rest = length / points;
     if (set.radices[points].transposing_pass == nullptr || length % points != 0 || rest < std::max(set.line_lanes(), 2))
       continue;
-    Schedule schedule = last_passes(passes, rest, points * element_bytes_);
+    if (!can_fuse(set, points, &RadixKernels::fused_transposing_pass, fusion.in)) continue;
+    Schedule schedule = last_passes(passes, rest, points * element_bytes_, fusion);
     const double beyond = beyond_level1_cost(set, 2 * length * element_bytes_);
     const auto vectors = static_cast<double>(rest * ceil_div(points, set.lanes));
     const auto butterflies = static_cast<double>(ceil_div(rest, set.line_lanes()));
@@ -161,6 +174,37 @@ Schedule CostModel::for_smooth_lines(int64_t length, int64_t count) {
     if (fills_lanes) break;
   }
   return best;
+}
+
+Schedule CostModel::for_fused_lines(int64_t length, int64_t count, const Fusion& fusion) {
+  Schedule best;
+  for (Passes& passes : planar_passes_) {
+    Schedule within = within_line(passes, length, fusion);
+    within.cost += call_cost(within.radices.size(), count);
+    keep_cheaper(best, std::move(within));
+  }
+  return best;
+}
+
+Schedule CostModel::for_fused_real_lines(int64_t length, int64_t count, bool inverse, const Fusion& fusion) {
+  const int64_t pairs = length / 2;
+  if (length % 2 != 0 || set_within(pairs - 1) == nullptr) return {};
+  const Fusion real_side = fusion.of_real_side(inverse);
+  return by_pairs(pairs, count,
+                  (real_side.sides() > 0 ? for_fused_lines(pairs, count, real_side) : for_lines(pairs, count)).cost);
+}
+
+Schedule CostModel::by_pairs(int64_t pairs, int64_t count, double transform_cost) const {
+  const KernelSet* set = set_within(pairs - 1);
+  const double untangling = kUntangle * set->slowness * static_cast<double>(ceil_div(pairs + 1, set->lanes));
+  return {Schedule::Way::pairs, set, {}, transform_cost + untangling + call_cost(1, count)};
+}
+
+const KernelSet* CostModel::set_for_lone_line(int64_t length) const {
+  for (const Passes& passes : passes_) {
+    if (length <= kLargestButterfly && passes.set.radices[length].lone_line != nullptr) return &passes.set;
+  }
+  return nullptr;
 }
 
 Schedule CostModel::convolution(int64_t least) {
@@ -226,7 +270,54 @@ Schedule CostModel::real_rows(int64_t length) {
   return best;
 }
 
+Schedule CostModel::real_columns(Passes& passes, int64_t length, bool inverse) const {
+  const KernelSet& set = passes.set;
+  Schedule best{Schedule::Way::real_columns, &set};
+  for (int columns = set.lanes; columns <= kLargestButterfly; ++columns) {
+    const int64_t rows = length / columns;
+    const int64_t groups = ceil_div(columns, set.lanes);
+    const int64_t bytes = rows * groups * set.vector_bytes / 2;
+    if (set.radices[columns].joining_pass == nullptr || length % columns != 0 || rows / 2 + 1 < set.line_lanes() ||
+        bytes > tuning::across_items_bytes()) {
+      continue;
+    }
+    const double beyond = beyond_level1_cost(set, 2 * bytes) / 2;
+    const double joining = static_cast<double>(ceil_div(rows / 2 + 1, set.line_lanes())) *
+                           (joining_pass_cost(set, columns) + conflict_cost(columns, rows * element_bytes_) * columns);
+    for (int points = 2; points <= std::min<int64_t>(rows, kLargestOddRadix); ++points) {
+      const int64_t rest = rows / points;
+      if (rows % points != 0 || !is_real_radix(set, points, inverse && rest > 1)) continue;
+      const auto vectors = static_cast<double>(groups * rest * (points / 2 + 1));
+      const double real_pass = real_item_pass_cost(set, points) +
+                               conflict_cost(points, length / points * element_bytes_ / 2) +
+                               set.slowness * (kRealRow + (inverse && rest > 1 ? kRealTwiddle : 0));
+      double cost = joining + static_cast<double>(groups * rows) * real_pass + vectors * passes.factoring.cost(rest);
+      if (cost >= best.cost) continue;
+      const std::vector<int> middle = passes.factoring.radices(rest);
+      cost += vectors * beyond * static_cast<double>(middle.size() + 2);
+      if (cost >= best.cost) continue;
+      best.cost = cost;
+      best.radices = {points};
+      best.radices.insert(best.radices.end(), middle.begin(), middle.end());
+      best.radices.push_back(columns);
+    }
+  }
+  return best;
+}
+
 Schedule CostModel::for_real_lines(int64_t length, int64_t count, bool inverse) {
+  Schedule best = real_through_complex(length, count, inverse);
+  for (Passes& passes : planar_passes_) {
+    Schedule columns = real_columns(passes, length, inverse);
+    const bool fills_lanes = columns.cost < kImpossible && length >= 4 * passes.set.lanes * passes.set.lanes;
+    columns.cost += call_cost(columns.radices.size(), count);
+    keep_cheaper(best, std::move(columns));
+    if (fills_lanes) break;
+  }
+  return best;
+}
+
+Schedule CostModel::real_through_complex(int64_t length, int64_t count, bool inverse) {
   using Way = Schedule::Way;
   const int64_t pairs = length / 2;
   const auto spectrum = [&](const KernelSet* set) {
@@ -240,8 +331,7 @@ Schedule CostModel::for_real_lines(int64_t length, int64_t count, bool inverse) 
           pass_cost(*set, static_cast<int>(pairs), Stage::last) + 2 * transposition_cost(*set) + kFusedUntangle;
       return {Way::short_lines, set, {}, vectors * each + call_cost(1, count)};
     }
-    if (const KernelSet* set = set_within(pairs - 1))
-      return {Way::pairs, set, {}, for_lines(pairs, count).cost + kUntangle * spectrum(set) + call_cost(1, count)};
+    if (set_within(pairs - 1) != nullptr) return by_pairs(pairs, count, for_lines(pairs, count).cost);
   }
   if (const KernelSet* set = set_within(inverse ? pairs : pairs + 1); set != nullptr && length <= kLongestMatrixLine) {
     const double terms = static_cast<double>(length) * spectrum(set);
@@ -249,7 +339,7 @@ Schedule CostModel::for_real_lines(int64_t length, int64_t count, bool inverse) 
   }
   const KernelSet* set = &passes_[0].set;
   Schedule best{Way::as_complex, set, {}, length > 1 ? for_lines(length, count).cost : 0};
-  if (without_factors_to(length, 13) != 1) keep_cheaper(best, convolution(length + pairs));
+  if (has_large_factor(length)) keep_cheaper(best, convolution(length + pairs));
   best.cost += kWideningCopies * spectrum(set) + 3 * kLine;
   if (length % 2 == 1) keep_cheaper(best, real_rows(length));
   return best;
@@ -259,8 +349,8 @@ Schedule CostModel::for_lines(int64_t length, int64_t count) {
   if (const auto known = known_lines_.find({length, count}); known != known_lines_.end()) return known->second;
   Schedule best;
   if (without_factors_to(length, kLargestOddRadix) == 1) best = for_smooth_lines(length, count);
-  if (best.cost == kImpossible || without_factors_to(length, 13) != 1) keep_cheaper(best, convolution(2 * length - 1));
-  if (without_factors_to(length, 13) != 1) keep_cheaper(best, with_large_factor(length, count));
+  if (best.cost == kImpossible || has_large_factor(length)) keep_cheaper(best, convolution(2 * length - 1));
+  if (has_large_factor(length)) keep_cheaper(best, with_large_factor(length, count));
   return known_lines_[{length, count}] = best;
 }
 

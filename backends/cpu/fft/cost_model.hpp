@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/common/fft/factoring.hpp"
+#include "backends/cpu/fft/fusion.hpp"
 #include "backends/cpu/fft/kernels/kernels.hpp"
 
 namespace sheaf::impl::cpu::fft {
@@ -20,10 +21,10 @@ struct Schedule {
     convolution,  // Bluestein's algorithm, at the length radices[0]
     prime,        // Rader's
     rows,         // transforms of radices[0] points down columns, and then along rows
-                  // Only of real lines.
+    // Only of real lines.
+    real_columns,  // the real radix, the complex ones, and the number of columns
     pairs,
     matrix,
-
     as_complex,
   };
 
@@ -33,17 +34,26 @@ struct Schedule {
   double cost = kImpossible;
 };
 
+// Then its passes may be slower than a convolution.
+inline bool has_large_factor(int64_t length) { return without_factors_to(length, 13) != 1; }
+
 class CostModel {
  public:
   CostModel(std::span<const KernelSet> sets, std::span<const KernelSet> planar_sets);
 
   // Strides are in bytes. The cost is for each column, and may be kImpossible.
-  Schedule for_columns(int64_t length, int64_t columns, int64_t in_stride, int64_t out_stride);
+  Schedule for_columns(int64_t length, int64_t columns, int64_t in_stride, int64_t out_stride,
+                       const Fusion& fusion = {});
 
   // Of contiguous lines of at least two points, `count` at a time. The cost is for each line.
   Schedule for_lines(int64_t length, int64_t count);
   Schedule for_real_lines(int64_t length, int64_t count, bool inverse);
+  // These may be kImpossible too.
+  Schedule for_fused_lines(int64_t length, int64_t count, const Fusion& fusion);
+  Schedule for_fused_real_lines(int64_t length, int64_t count, bool inverse, const Fusion& fusion);
 
+  // The first set with kernels for a lone line of that length, or null.
+  const KernelSet* set_for_lone_line(int64_t length) const;
   // The widest set whose vectors fit in that many elements, or null.
   const KernelSet* set_within(int64_t elements) const;
 
@@ -58,14 +68,18 @@ class CostModel {
   static void add_passes(std::vector<Passes>& list, const KernelSet& set);
 
   // For each vector.
-  static Schedule column_passes(Passes& passes, int64_t length, int64_t in_stride, int64_t out_stride);
-  static Schedule last_passes(Passes& passes, int64_t length, int64_t out_stride);
+  static Schedule column_passes(Passes& passes, int64_t length, int64_t in_stride, int64_t out_stride,
+                                const Fusion& fusion = {});
+  static Schedule last_passes(Passes& passes, int64_t length, int64_t out_stride, const Fusion& fusion);
 
   Schedule for_smooth_lines(int64_t length, int64_t count);
-  Schedule within_line(Passes& passes, int64_t length) const;
+  Schedule within_line(Passes& passes, int64_t length, const Fusion& fusion = {}) const;
 
   Schedule with_large_factor(int64_t length, int64_t count);
+  Schedule by_pairs(int64_t pairs, int64_t count, double transform_cost) const;
   Schedule real_rows(int64_t length);
+  Schedule real_columns(Passes& passes, int64_t length, bool inverse) const;
+  Schedule real_through_complex(int64_t length, int64_t count, bool inverse);
   Schedule convolution(int64_t least);  // of at least that many points
 
   std::vector<Passes> passes_, planar_passes_;

@@ -13,9 +13,9 @@ ItemLayout::ItemLayout(const Task& task, const ItemSchedule& schedule)
     const size_t axis = real_last_ ? index : task.axes.size() - 1 - index;
     int64_t rest = task.axes[axis].length;
     int64_t bins = 1;
-    for (const int points : schedule.radices[axis]) {
-      if (std::gcd(bins, rest) == 1) bins = 1;
-      digits_.push_back({axis, points, bins});
+    for (const int64_t points : schedule.radices[axis]) {
+      if (schedule.permutes && std::gcd(bins, rest) == 1) bins = 1;
+      digits_.push_back({axis, static_cast<int>(points), bins});
       bins *= points;
       rest /= points;
     }
@@ -103,7 +103,7 @@ std::vector<ButterflyPlace> ItemLayout::places(size_t pass) const {
   const auto repeat = [&](int64_t times, int64_t stride, int64_t twiddles) {
     const size_t more = places.size() * (times - 1);
     for (size_t place = 0; place < more; ++place)
-      places.push_back({0, places[place].out + stride, places[place].twiddles + twiddles});
+      places.push_back({places[place].in + stride, places[place].out + stride, places[place].twiddles + twiddles});
   };
   for (size_t step = 0; step < digits_.size(); ++step) {
     const size_t index = from_inside(step);

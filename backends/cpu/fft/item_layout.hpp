@@ -30,6 +30,7 @@ class ItemLayout {
   ItemLayout(const Task& task, const ItemSchedule& schedule);
 
   int64_t bytes() const { return unused_slot_ + vector_bytes_; }
+  bool real_last() const { return real_last_; }
   const std::vector<Digit>& digits() const { return digits_; }  // in the order of the passes
 
   // Of the scalars of one side, in row-major order.

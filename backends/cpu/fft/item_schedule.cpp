@@ -13,11 +13,10 @@ namespace {
 // In cycles for each register.
 constexpr double kBeyondLevel1 = 0.6;
 constexpr double kCopy = 1.5;
-constexpr double kStridedCopy = 4;
 constexpr double kMisalignedRows = 0.7;
 
 struct Factors {
-  std::vector<int> radices;
+  std::vector<int64_t> radices;
   double cost = kImpossible;  // for each register of the buffer
 };
 
@@ -64,7 +63,7 @@ class Estimator {
       if (schedule.cost == kImpossible) continue;
       schedule.cost *= static_cast<double>(ceil_div(count, set.lanes)) / static_cast<double>(count);
       size_t calls = 2;
-      for (const std::vector<int>& radices : schedule.radices) calls += radices.size();
+      for (const std::vector<int64_t>& radices : schedule.radices) calls += radices.size();
       schedule.cost += call_cost(1, count) * static_cast<double>(calls);
       if (schedule.cost < best.cost) best = std::move(schedule);
       if (count >= 2 * set.lanes) break;  // narrower vectors cannot win
@@ -76,7 +75,7 @@ class Estimator {
     const FftAxis& axis = task_.axes[first];
     int64_t columns = columns_of_item(task_);
     if (first + 1 == task_.axes.size())
-      return std::min(lines(count * columns), as_columns(columns)) * static_cast<double>(columns);
+      return std::min(line_cost(builder_, task_, count * columns), as_columns(columns)) * static_cast<double>(columns);
     for (size_t inner = first + 1; inner < task_.axes.size(); ++inner) columns *= complex_extent(inner);
     const int lanes = builder_.sets[0].lanes;
     const int64_t stride = columns * builder_.element_bytes;
@@ -95,18 +94,6 @@ class Estimator {
     const int64_t stride = columns * builder_.element_bytes;
     return task_.has_columns() ? builder_.costs.for_columns(task_.axes.back().length, columns, stride, stride).cost
                                : kImpossible;
-  }
-
-  double lines(int64_t count) const {
-    const FftAxis& axis = task_.axes.back();
-    const double registers = static_cast<double>(axis.length) / builder_.sets[0].lanes / (task_.is_real() ? 2 : 1);
-    const bool pads = axis.in_extent < task_.padded_in_extent(task_.axes.size() - 1);
-    const auto copy = [&](ElementType type, int64_t stride, bool needed) {
-      return stride != type.bytes() ? kStridedCopy : needed || type.real != builder_.real ? kCopy : 0;
-    };
-    return (copy(task_.in_type(), axis.in_stride, pads) + copy(task_.out_type(), axis.out_stride, false)) * registers +
-           (task_.is_real() ? builder_.costs.for_real_lines(axis.length, count, task_.is_inverse()).cost
-                            : builder_.costs.for_lines(axis.length, count).cost);
   }
 
   // The cost is for a vector of items.

@@ -22,6 +22,11 @@ constexpr double kOddRadix = 3.3;
 constexpr double kOddRadixTerm = 0.62;
 constexpr double kPlanarOddRadixTerm = 0.58;
 constexpr double kItemTransposition = 1.9;
+constexpr double kCopy = 1.5;
+constexpr double kStridedCopy = 4;
+constexpr double kTestForNan = 1.5;
+constexpr double kFusion = 0.5;
+constexpr double kJoining = 1.05;
 constexpr double kStream = 0.02;  // for each row that a transposing pass reads at once
 constexpr double kFullCacheSet = 0.7;
 constexpr double kCacheConflict = 3.5;
@@ -126,6 +131,17 @@ double transposing_pass_cost(const KernelSet& set, int points, int64_t in_stride
   return (arithmetic + conflict_cost(points, in_stride) + kStream * points) * points +
          transposition_cost(set) * static_cast<double>(round_up(points, set.lanes));
 }
+
+double joining_pass_cost(const KernelSet& set, int points) {
+  return set.slowness * butterfly_cost(points) * points +
+         (transposition_cost(set) + set.slowness * kJoining) * static_cast<double>(round_up(points, set.lanes));
+}
+
+double copy_cost(bool strided, Real stored, bool stores) {
+  return (strided ? kStridedCopy : kCopy) + (stores && stored == Real::bf16 ? kTestForNan : 0);
+}
+
+double fusion_cost(const Fusion& fusion) { return kFusion * fusion.sides(); }
 
 double transposition_cost(const KernelSet& set) {
   return set.slowness * kShuffleRound * std::countr_zero(static_cast<unsigned>(set.lanes));

@@ -6,6 +6,7 @@
 
 #include "backends/common/fft/factoring.hpp"
 #include "backends/common/static_vector.hpp"
+#include "backends/cpu/fft/fusion.hpp"
 #include "backends/cpu/fft/kernels/kernels.hpp"
 
 // The cycles that each kernel takes, fitted to one core of a Zen 3.
@@ -33,7 +34,12 @@ const RadixCosts& radix_costs(const KernelSet& set);
 // For one butterfly of a transposing pass.
 double transposing_pass_cost(const KernelSet& set, int points, int64_t in_stride);
 
+// For one butterfly of a joining or a parting pass.
+double joining_pass_cost(const KernelSet& set, int points);
+
 // For each register.
+double copy_cost(bool strided, Real stored, bool stores);
+double fusion_cost(const Fusion& fusion);
 double transposition_cost(const KernelSet& set);
 double plain_item_pass_cost(const KernelSet& set, int points);
 double real_item_pass_cost(const KernelSet& set, int points);

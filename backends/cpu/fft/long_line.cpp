@@ -45,7 +45,7 @@ class Tiled final : public Step {
                       nullptr);
             twiddles = products;
           }
-          pass.step->run_with(twiddles, in + tile.in, out + tile.out);
+          pass.step->run_with(twiddles, in, tile.in, out + tile.out);
         }
       }
     });
@@ -113,13 +113,13 @@ class LongLinePlanner {
 
   StepPtr first_pass() const {
     std::vector<Tile> tiles;
+    const int64_t bytes = builder_.stored_bytes(lines_.fusion.in);
     for (int64_t row = 0; row < arrays_.block_rows(0); row += segment_rows_)
-      tiles.push_back({row * builder_.element_bytes, arrays_.offset_of_row(row)});
+      tiles.push_back({row * bytes, arrays_.offset_of_row(row)});
     Lines lines = lines_;
     lines.cold_in = true;
-    return tiled(std::move(tiles),
-                 {transposing_step(builder_, arrays_, lines, segment_rows_, segment_rows_ * builder_.element_bytes,
-                                   arrays_.block_bytes(segment_pass_))});
+    return tiled(std::move(tiles), {transposing_step(builder_, arrays_, lines, segment_rows_, segment_rows_ * bytes,
+                                                     arrays_.block_bytes(segment_pass_))});
   }
 
   // The blocks that a pass splits, in all arrays.
@@ -176,15 +176,17 @@ class LongLinePlanner {
   StepPtr last_pass() const {
     const size_t last = arrays_.passes() - 1;
     const int64_t points = arrays_.radices[last];
-    const int64_t row_bytes = arrays_.columns * builder_.element_bytes;
+    const int64_t bytes = builder_.stored_bytes(lines_.fusion.out);
+    const int64_t row_bytes = arrays_.columns * bytes;
     size_t inside = 0;
-    while (inside < last && blocks_before(inside) * row_bytes < tuning::kPageBytes) ++inside;
+    while (inside < last && blocks_before(inside) * arrays_.columns * builder_.element_bytes < tuning::kPageBytes)
+      ++inside;
 
     std::vector<ButterflyPlace> places;
     int64_t tile_bytes = 0;
     for (const int64_t block : arrays_.blocks(0, inside, lines_.inverse)) {
       for (int64_t vector = 0; vector < arrays_.vectors; ++vector) {
-        const int64_t column = first_column(set_, arrays_.columns, vector) * builder_.element_bytes;
+        const int64_t column = first_column(set_, arrays_.columns, vector) * bytes;
         places.push_back(
             {vector * arrays_.block_bytes(0) + block, tile_bytes + column, std::ssize(places) * run_bytes(last)});
       }
@@ -203,8 +205,9 @@ class LongLinePlanner {
                                     .in_lookahead = 2 * lookahead(true, set_, points),
                                     .out_lookahead = lookahead(true, set_, points)};
     const int64_t blocks = std::ssize(places);
-    return tiled(std::move(tiles), {pass_step(builder_, set_, Stage::last, arguments, std::move(places)),
-                                    late_twiddles(last, inside), run_bytes(last), blocks});
+    return tiled(std::move(tiles),
+                 {pass_step(builder_, set_, Stage::last, arguments, std::move(places), 0, lines_.fusion.out),
+                  late_twiddles(last, inside), run_bytes(last), blocks});
   }
 
   Builder& builder_;

@@ -7,6 +7,26 @@
 #include "backends/cpu/fft/twiddles.hpp"
 
 namespace sheaf::impl::cpu::fft {
+namespace {
+
+// By kernel_of(the kernels of this radix), or else by the general odd radix.
+template <class KernelOf>
+std::unique_ptr<KernelStep> butterflies(Builder& builder, const KernelSet& set, const KernelOf& kernel_of, bool real,
+                                        KernelArguments arguments, std::vector<ButterflyPlace> places,
+                                        int group_shift) {
+  Kernel kernel = arguments.length <= kLargestButterfly ? kernel_of(set.radices[arguments.length]) : nullptr;
+  if (kernel == nullptr) {
+    kernel = kernel_of(set.odd_radix);
+    arguments.table = odd_radix_roots(builder, arguments.length, odd_radix_outputs(set.planar && !real));
+  }
+  const int64_t work = std::ssize(places) * arguments.length * (set.vector_bytes / (real ? 2 : 1)) >> group_shift;
+  auto step = std::make_unique<KernelStep>(kernel, arguments, std::move(places), group_shift);
+  step->work = work;
+  return step;
+}
+
+}  // namespace
+
 Arrays::Arrays(const KernelSet& set, std::span<const int64_t> radices, int64_t columns, bool of_line)
     : set(set),
       radices(radices),
@@ -46,6 +66,9 @@ std::vector<int64_t> Arrays::blocks(size_t first, size_t last, bool inverse) con
 std::vector<ButterflyPlace> Arrays::places(size_t pass, const ColumnView* in, const ColumnView* out,
                                            bool inverse) const {
   const int64_t element_bytes = set.vector_bytes / set.lanes;
+  const auto in_memory = [&](const ColumnView& view, int64_t row, int64_t column) {
+    return row * view.row_stride + column * (view.stored ? 2 * bytes_of(*view.stored) : element_bytes);
+  };
   const int64_t rows = block_rows(pass + 1);
   const std::vector<int64_t> offsets = blocks(0, pass, inverse);
   const int64_t count = std::ssize(offsets) * rows;
@@ -56,15 +79,15 @@ std::vector<ButterflyPlace> Arrays::places(size_t pass, const ColumnView* in, co
     for (int64_t block = 0; block < std::ssize(offsets); ++block) {
       for (int64_t vector = 0; vector < vectors; ++vector) {
         const int64_t in_array = vector * block_bytes(0) + offsets[block] + row_offset;
-        const int64_t column = first_column(set, columns, vector) * element_bytes;
+        const int64_t column = first_column(set, columns, vector);
         // Rows of memory are walked along; arrays are finished one at a time.
         const int64_t index = block * rows + row;
         const int64_t twiddles = !set.planar ? row * element_bytes
                                  : of_line   ? (block * vectors + vector) * set.vector_bytes
                                              : block * set.vector_bytes;
         places[in != nullptr || out != nullptr ? index * vectors + vector : vector * count + index] = {
-            in != nullptr ? row * in->row_stride + column : in_array,
-            out != nullptr ? block * out->row_stride + column : in_array, twiddles * (radices[pass] - 1)};
+            in != nullptr ? in_memory(*in, row, column) : in_array,
+            out != nullptr ? in_memory(*out, block, column) : in_array, twiddles * (radices[pass] - 1)};
       }
     }
   }
@@ -76,21 +99,24 @@ int lookahead(bool cold, const KernelSet& set, int64_t points) {
 }
 
 std::unique_ptr<KernelStep> pass_step(Builder& builder, const KernelSet& set, Stage stage, KernelArguments arguments,
-                                      std::vector<ButterflyPlace> places, int group_shift) {
+                                      std::vector<ButterflyPlace> places, int group_shift, std::optional<Real> stored) {
   const auto kernel_of = [&](const RadixKernels& kernels) {
+    if (stored)
+      return (stage == Stage::first ? kernels.fused_first_pass : kernels.fused_last_pass)[static_cast<int>(*stored)];
     if (!set.planar) return arguments.twiddles != nullptr ? kernels.middle_pass : kernels.last_pass;
     if (stage != Stage::middle) return stage == Stage::first ? kernels.first_pass : kernels.last_pass;
     return arguments.twiddles != nullptr ? kernels.middle_pass : kernels.plain_middle_pass;
   };
-  Kernel kernel = arguments.length <= kLargestButterfly ? kernel_of(set.radices[arguments.length]) : nullptr;
-  if (kernel == nullptr) {
-    kernel = kernel_of(set.odd_radix);
-    arguments.table = odd_radix_roots(builder, arguments.length, odd_radix_outputs(set.planar));
-  }
-  const int64_t work = std::ssize(places) * arguments.length * set.vector_bytes >> group_shift;
-  auto step = std::make_unique<KernelStep>(kernel, arguments, std::move(places), group_shift);
-  step->work = work;
-  return step;
+  return butterflies(builder, set, kernel_of, false, arguments, std::move(places), group_shift);
+}
+
+StepPtr real_pass_step(Builder& builder, const KernelSet& set, Stage stage, KernelArguments arguments,
+                       std::vector<ButterflyPlace> places, int group_shift) {
+  const auto kernel_of = [&](const RadixKernels& kernels) {
+    if (stage == Stage::first) return kernels.real_first_pass;
+    return arguments.twiddles != nullptr ? kernels.twiddled_real_last_pass : kernels.real_last_pass;
+  };
+  return butterflies(builder, set, kernel_of, true, arguments, std::move(places), group_shift);
 }
 
 std::unique_ptr<KernelStep> transposing_step(Builder& builder, const Arrays& arrays, const Lines& lines, int64_t rows,
@@ -99,22 +125,27 @@ std::unique_ptr<KernelStep> transposing_step(Builder& builder, const Arrays& arr
   const int64_t points = arrays.columns;
   std::vector<ButterflyPlace> places;
   const int64_t lanes = set.line_lanes();
+  const std::optional<Real> stored = lines.fusion.in;
+  const int64_t bytes = builder.stored_bytes(stored);
   for (int64_t vector = 0; vector * lanes < rows; ++vector) {
     const int64_t first = std::min(vector * lanes, rows - lanes);
-    places.push_back(
-        {first * builder.element_bytes, arrays.offset_of_row(first), vector * (points - 1) * set.vector_bytes});
+    places.push_back({first * bytes, arrays.offset_of_row(first), vector * (points - 1) * set.vector_bytes});
   }
   const KernelArguments arguments{
       .in_step = in_step,
       .out_step = out_step,
-      .in_stride = arrays.block_rows(0) * builder.element_bytes,
+      .in_stride = arrays.block_rows(0) * bytes,
       .out_stride = arrays.block_bytes(0),
       .twiddles = set.planar ? nullptr : lane_twiddles(builder, set, lines.length, points, lines.inverse, lines.scale),
       .scale = lines.scale,
       .inverse = lines.inverse,
-      .in_lookahead = lookahead(lines.cold_in, set, points)};
-  auto step = std::make_unique<KernelStep>(set.radices[points].transposing_pass, arguments, std::move(places));
-  step->work = round_up(rows, lanes) * points * builder.element_bytes;
+      .in_lookahead = lookahead(lines.cold_in, set, points),
+      .in_bytes = lines.fusion.in_bytes};
+  const RadixKernels& kernels = set.radices[points];
+  auto step = std::make_unique<KernelStep>(
+      stored ? kernels.fused_transposing_pass[static_cast<int>(*stored)] : kernels.transposing_pass, arguments,
+      std::move(places));
+  step->work = round_up(rows, lanes) * points * bytes;
   return step;
 }
 
@@ -150,10 +181,14 @@ void PassChain::add(const Arrays& arrays, const ColumnView* in, Place place, con
         .scale = own_scale,
         .inverse = inverse,
         .in_lookahead = lookahead(in != nullptr ? in->cold : large, arrays.set, points),
-        .out_lookahead = lookahead(to != nullptr ? to->cold : in != nullptr && large, arrays.set, points)};
+        .out_lookahead = lookahead(to != nullptr ? to->cold : in != nullptr && large, arrays.set, points),
+        .in_bytes = in != nullptr ? in->bytes : 0};
     const Stage stage = to != nullptr ? Stage::last : in != nullptr ? Stage::first : Stage::middle;
     chain.add(in != nullptr ? in->place : place, to != nullptr ? to->place : place,
-              pass_step(builder, arrays.set, stage, arguments, arrays.places(pass, in, to, inverse), group_shift));
+              pass_step(builder, arrays.set, stage, arguments, arrays.places(pass, in, to, inverse), group_shift,
+                        to != nullptr   ? to->stored
+                        : in != nullptr ? in->stored
+                                        : std::nullopt));
   }
 }
 
@@ -185,11 +220,14 @@ void PassChain::add_split(const KernelSet& set, int64_t length, int64_t points, 
   chain.add(in.place, out.place, std::move(step));
 }
 
-std::string label_of(const Schedule& schedule, const char* what) {
-  std::string label = text(schedule.set->isa, schedule.set->planar ? " planar " : " ", what);
-  const char* separator = " ";
-  for (const int64_t radix : schedule.radices) label += text(std::exchange(separator, "x"), radix);
+std::string label_of(std::span<const int64_t> radices) {
+  std::string label;
+  for (const int64_t radix : radices) label += text(label.empty() ? "" : "x", radix);
   return label;
+}
+
+std::string label_of(const Schedule& schedule, const char* what) {
+  return text(schedule.set->isa, schedule.set->planar ? " planar " : " ", what, " ", label_of(schedule.radices));
 }
 
 }  // namespace sheaf::impl::cpu::fft

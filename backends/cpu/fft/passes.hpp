@@ -13,6 +13,8 @@ struct ColumnView {
   Place place;
   int64_t item_step, row_stride;
   bool cold = false;
+  std::optional<Real> stored{};  // if the pass converts or pads
+  int64_t bytes = 0;             // of an item that is read so
 };
 
 // Between the first pass and the last, each vector of columns is an array of its own, where passes run in place. A
@@ -51,9 +53,15 @@ inline int64_t unaliased(int64_t block_bytes) {
 // How many butterflies early a pass fetches one of its sides.
 int lookahead(bool cold, const KernelSet& set, int64_t points);
 
-// The kernel of a pass of `arguments.length` points, with twiddles if `arguments` has them.
+// The kernel of a pass of `arguments.length` points, with twiddles if `arguments` has them. A first or a last pass is
+// fused if its side in memory is `stored`.
 std::unique_ptr<KernelStep> pass_step(Builder& builder, const KernelSet& set, Stage stage, KernelArguments arguments,
-                                      std::vector<ButterflyPlace> places, int group_shift = 0);
+                                      std::vector<ButterflyPlace> places, int group_shift = 0,
+                                      std::optional<Real> stored = {});
+
+// The same for the pass between real points and a half spectrum, which is the first or the last.
+StepPtr real_pass_step(Builder& builder, const KernelSet& set, Stage stage, KernelArguments arguments,
+                       std::vector<ButterflyPlace> places, int group_shift = 0);
 
 // The first pass of lines of `length` points, for the first `rows` rows of `arrays`.
 std::unique_ptr<KernelStep> transposing_step(Builder& builder, const Arrays& arrays, const Lines& lines, int64_t rows,
@@ -76,7 +84,8 @@ struct PassChain {
   int group_shift = 0;  // an item of the passes is 2^group_shift items of the chain
 };
 
-// "avx2 what 16x8".
+// "16x8", and "avx2 what 16x8".
+std::string label_of(std::span<const int64_t> radices);
 std::string label_of(const Schedule& schedule, const char* what);
 
 }  // namespace sheaf::impl::cpu::fft

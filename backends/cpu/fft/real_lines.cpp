@@ -25,15 +25,24 @@ const std::byte* untangling_twiddles(Builder& builder, const Lines& lines, int64
   });
 }
 
+Kernel untangling_kernel(const KernelSet& set, const Lines& lines) {
+  const std::optional<Real> stored = lines.inverse ? lines.fusion.in : lines.fusion.out;
+  if (!stored) return set.untangle;
+  return (lines.inverse ? set.fused_untangle_inverse : set.fused_untangle_forward)[static_cast<int>(*stored)];
+}
+
 template <class T>
 class LongUntangle final : public Step {
  public:
   LongUntangle(Builder& builder, const Lines& lines, const Loop& items)
-      : set_(builder.sets[0]),
+      : kernel_(untangling_kernel(builder.sets[0], lines)),
         roots_(lines.length, lines.inverse),
         twiddles_(
             reinterpret_cast<const std::complex<T>*>(untangling_twiddles(builder, lines, 1, 2 * kSegmentBins, 0))),
         pairs_(lines.length / 2),
+        in_element_bytes_(lines.inverse ? builder.stored_bytes(lines.fusion.in) : kElementBytes),
+        out_element_bytes_(lines.inverse ? kElementBytes : builder.stored_bytes(lines.fusion.out)),
+        in_bytes_(lines.fusion.in_bytes),
         items_(items),
         threads_(lines.threads),
         inverse_(lines.inverse) {
@@ -54,9 +63,10 @@ class LongUntangle final : public Step {
                                         .in_stride = (pairs_ - 2 * start) * kElementBytes,
                                         .length = length,
                                         .table = table,
-                                        .inverse = inverse_};
-        (segment == 0 ? set_.untangle : set_.untangle_inner_bins)(arguments, in + start * kElementBytes,
-                                                                  out + start * kElementBytes, count, nullptr);
+                                        .inverse = inverse_,
+                                        .inner = segment > 0,
+                                        .in_bytes = in_bytes_ - start * in_element_bytes_};
+        kernel_(arguments, in + start * in_element_bytes_, out + start * out_element_bytes_, count, nullptr);
       }
     });
   }
@@ -74,11 +84,10 @@ class LongUntangle final : public Step {
     }
   }
 
-  const KernelSet& set_;
+  Kernel kernel_;
   Roots roots_;
   const std::complex<T>* twiddles_;
-
-  int64_t pairs_;
+  int64_t pairs_, in_element_bytes_, out_element_bytes_, in_bytes_;
   Loop items_;
   int threads_;
   bool inverse_;
@@ -90,13 +99,14 @@ StepPtr plan_untangle(Builder& builder, const KernelSet& set, const Lines& lines
     if (builder.real == Real::f32) return std::make_unique<LongUntangle<float>>(builder, lines, items);
     return std::make_unique<LongUntangle<double>>(builder, lines, items);
   }
-  return kernel_step(set.untangle,
+  return kernel_step(untangling_kernel(set, lines),
                      {.in_step = items.in_step,
                       .out_step = items.out_step,
                       .in_stride = pairs * builder.element_bytes,
                       .length = pairs / 2,
                       .table = untangling_twiddles(builder, lines, 1, round_up(pairs / 2, set.lanes)),
-                      .inverse = lines.inverse},
+                      .inverse = lines.inverse,
+                      .in_bytes = lines.fusion.in_bytes},
                      pairs * builder.element_bytes);
 }
 
@@ -114,7 +124,8 @@ StepPtr by_pairs(Builder& builder, const KernelSet& set, const Lines& lines) {
     const bool cold = line_bytes > tuning::warm_bytes();
     const Conditions conditions{pair_scale(lines), Conditions::apart, lines.threads,
                                 lines.inverse ? cold : lines.cold_in, lines.inverse ? lines.cold_out : cold};
-    return plan_complex_lines(builder, {conditions, pairs, lines.inverse, items});
+    return plan_complex_lines(builder,
+                              {conditions, pairs, lines.inverse, items, lines.fusion.of_real_side(lines.inverse)});
   };
   const auto untangle = [&](Place from, Place to, const Loop& items) {
     StepPtr step = plan_untangle(builder, set, lines, items);
@@ -226,12 +237,17 @@ StepPtr short_lines(Builder& builder, const KernelSet& set, const Lines& lines) 
 }  // namespace
 
 StepPtr plan_real_lines(Builder& builder, const Lines& lines) {
-  const Schedule schedule = builder.costs.for_real_lines(lines.length, lines.items.count, lines.inverse);
+  const Schedule schedule =
+      lines.fusion.sides() > 0
+          ? builder.costs.for_fused_real_lines(lines.length, lines.items.count, lines.inverse, lines.fusion)
+          : builder.costs.for_real_lines(lines.length, lines.items.count, lines.inverse);
   switch (schedule.way) {
     case Schedule::Way::short_lines:
       return short_lines(builder, *schedule.set, lines);
     case Schedule::Way::pairs:
       return by_pairs(builder, *schedule.set, lines);
+    case Schedule::Way::real_columns:
+      return plan_real_lines_as_columns(builder, lines, schedule);
     case Schedule::Way::matrix:
       return by_matrix(builder, *schedule.set, lines);
     case Schedule::Way::rows:

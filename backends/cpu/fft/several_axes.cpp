@@ -62,7 +62,7 @@ class AxesPlanner {
     chain->add(kIn, between.place, other_axes(in_, between, axis.in_extent));
     if (!in_own_memory && axis.in_extent < axis.length) {
       const int64_t known_bytes = axis.in_extent * between.strides[0];
-      chain->add(between.place, between.place + known_bytes, zeroing(item_bytes, item_bytes - known_bytes));
+      chain->add_once(between.place + known_bytes, zeroing(item_bytes, item_bytes - known_bytes));
     }
     chain->add(between.place, kOut, first_axis(revisited, out_, in_own_memory ? axis.in_extent : axis.length));
     return chain;

@@ -133,25 +133,42 @@ void Chain::add(Place from, Place to, StepPtr step) {
   scratch_bytes = std::max(scratch_bytes, temporary_bytes_ + step->scratch_bytes);
   work += step->work;
   if (!step->label.empty()) label += (label.empty() ? "" : ", ") + step->label;
-  stages_.push_back({from, to, std::move(step)});
+  const auto* kernel = dynamic_cast<const KernelStep*>(step.get());
+  stages_.push_back({from, to, std::move(step), kernel});
 }
 
 void Chain::add_once(Place place, StepPtr step) {
   add(place, place, std::move(step));
-  stages_.back().once = true;
+  std::rotate(stages_.begin(), stages_.end() - 1, stages_.end());
+  ++once_;
+}
+
+[[gnu::always_inline]] inline void Chain::run_block(const Link* first, const std::byte* in, std::byte* out,
+                                                    int64_t count, Scratch scratch) const {
+  // A stage writes the input only where the caller allows that.
+  std::byte* const bases[] = {const_cast<std::byte*>(in), out, scratch.memory};
+  const Link* const end = stages_.data() + stages_.size();
+  for (const Link* stage = first; stage != end; ++stage) {
+    const std::byte* from = bases[stage->from.base] + stage->from.offset;
+    std::byte* to = bases[stage->to.base] + stage->to.offset;
+    if (stage->kernel != nullptr) [[likely]] {
+      stage->kernel->run(from, to, count, scratch);
+    } else {
+      stage->step->run(from, to, count, scratch.from(temporary_bytes_));
+    }
+  }
+}
+
+[[gnu::noinline]] void Chain::run_blocks(const std::byte* in, std::byte* out, int64_t count, Scratch scratch) const {
+  for (const Link* first = stages_.data(); count > 0; count -= block_, first = stages_.data() + once_) {
+    run_block(first, in, out, std::min(block_, count), scratch);
+    in += block_ * items_.in_step;
+    out += block_ * items_.out_step;
+  }
 }
 
 void Chain::run(const std::byte* in, std::byte* out, int64_t count, Scratch scratch) const {
-  for (int64_t first = 0; first < count; first += block_) {
-    // A stage writes the input only where the caller allows that.
-    std::byte* const bases[] = {const_cast<std::byte*>(in) + first * items_.in_step, out + first * items_.out_step,
-                                scratch.memory};
-    for (const Link& stage : stages_) {
-      if (stage.once && first > 0) continue;
-      stage.step->run(bases[stage.from.base] + stage.from.offset, bases[stage.to.base] + stage.to.offset,
-                      std::min(block_, count - first), scratch.from(temporary_bytes_));
-    }
-  }
+  count == 1 ? run_block(stages_.data(), in, out, 1, scratch) : run_blocks(in, out, count, scratch);
 }
 
 StepPtr nested(const Loop& outer, int64_t inner_count, bool fused, StepPtr child) {

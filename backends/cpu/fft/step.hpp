@@ -54,11 +54,12 @@ class KernelStep final : public Step {
 
   const std::byte* twiddles() const { return arguments_.twiddles; }
 
-  // One item, with other twiddles.
-  void run_with(const std::byte* twiddles, const std::byte* in, std::byte* out) const {
+  // A part of one item, which starts `skipped` bytes into its input, with other twiddles.
+  void run_with(const std::byte* twiddles, const std::byte* in, int64_t skipped, std::byte* out) const {
     KernelArguments arguments = arguments_;
     arguments.twiddles = twiddles;
-    kernel_(arguments, in, out, 1, nullptr);
+    arguments.in_bytes -= skipped;
+    kernel_(arguments, in + skipped, out, 1, nullptr);
   }
 
  private:
@@ -89,7 +90,7 @@ class Chain final : public Step {
   // Before any stage is added. The room is for a whole block.
   Place reserve(int64_t item_bytes);
   void add(Place from, Place to, StepPtr step);
-  // For a step that fills a part of a temporary which no stage overwrites.
+  // For a step that fills a part of a temporary which no stage overwrites. It runs before them.
   void add_once(Place place, StepPtr step);
 
   void run(const std::byte* in, std::byte* out, int64_t count, Scratch scratch) const override;
@@ -98,13 +99,17 @@ class Chain final : public Step {
   struct Link {
     Place from, to;
     StepPtr step;
-    bool once = false;
+    const KernelStep* kernel;  // the step, if it is one
   };
+
+  void run_block(const Link* first, const std::byte* in, std::byte* out, int64_t count, Scratch scratch) const;
+  void run_blocks(const std::byte* in, std::byte* out, int64_t count, Scratch scratch) const;
 
   Loop items_;
   int64_t block_;
   int64_t temporary_bytes_ = 0;
   std::vector<Link> stages_;
+  size_t once_ = 0;  // of the first stages
 };
 
 // Each item of `outer` is `inner_count` items of the child. If `fused`, the child's loop goes on from one to the next.

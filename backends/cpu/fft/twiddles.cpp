@@ -56,8 +56,7 @@ const std::byte* input_twiddles(Builder& builder, const KernelSet& set, int64_t 
           const int column = column_in_planar_lane(lane, set.lanes, bytes_of(builder.real));
           lanes[lane] = bins.columns > 1 || lane == 0 ? roots[(bin + column) * point] * scale : lanes[0];
         }
-        for (int lane = 0; lane < set.lanes; lane += 2) append({lanes[lane].real(), lanes[lane + 1].real()});
-        for (int lane = 0; lane < set.lanes; lane += 2) append({lanes[lane].imag(), lanes[lane + 1].imag()});
+        append_planar({lanes, lanes + set.lanes}, append);
       }
     }
   });

@@ -5,6 +5,13 @@
 // The tables of roots that passes read.
 namespace sheaf::impl::cpu::fft {
 
+// One planar vector, to a table of complex numbers.
+template <class Append>
+void append_planar(std::span<const std::complex<double>> lanes, const Append& append) {
+  for (size_t lane = 0; lane < lanes.size(); lane += 2) append({lanes[lane].real(), lanes[lane + 1].real()});
+  for (size_t lane = 0; lane < lanes.size(); lane += 2) append({lanes[lane].imag(), lanes[lane + 1].imag()});
+}
+
 // The cosines and sines of the general odd radix.
 const std::byte* odd_radix_roots(Builder& builder, int64_t points, int outputs);
 

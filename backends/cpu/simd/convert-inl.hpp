@@ -64,15 +64,22 @@ HWY_INLINE hn::Vec<D> rounded_to_odd(D d, hn::Vec<D> v) {
   return hn::BitCast(d, hn::AndNot(lost, hn::Or(bits, hn::Add(hn::And(bits, lost), lost))));
 }
 
+// The upper half of each lane is the number, rounded.
 template <class D>
-HWY_INLINE auto rounded_to_bfloat16(D /*d*/, hn::Vec<D> v) {
+HWY_INLINE auto with_bfloat16_bias(D /*d*/, hn::Vec<D> v) {
+  const hn::RebindToUnsigned<D> words;
+  const auto bits = hn::BitCast(words, v);
+  return hn::Add(bits, hn::Add(hn::And(hn::ShiftRight<16>(bits), hn::Set(words, 1)), hn::Set(words, 0x7FFF)));
+}
+
+template <class D>
+HWY_INLINE auto rounded_to_bfloat16(D d, hn::Vec<D> v) {
   const hn::RebindToUnsigned<D> words;
   const hn::RebindToSigned<D> ints;
   const auto bits = hn::BitCast(words, v);
-  const auto bias = hn::Add(hn::And(hn::ShiftRight<16>(bits), hn::Set(words, 1)), hn::Set(words, 0x7FFF));
   const auto is_nan = hn::Gt(hn::BitCast(ints, hn::And(bits, hn::Set(words, 0x7FFFFFFF))), hn::Set(ints, 0x7F800000));
   const auto rounded =
-      hn::IfThenElse(hn::RebindMask(words, is_nan), hn::Or(bits, hn::Set(words, 0x400000)), hn::Add(bits, bias));
+      hn::IfThenElse(hn::RebindMask(words, is_nan), hn::Or(bits, hn::Set(words, 0x400000)), with_bfloat16_bias(d, v));
   return hn::DemoteTo(hn::Rebind<uint16_t, D>(), hn::BitCast(ints, hn::ShiftRight<16>(rounded)));
 }
 

@@ -7,10 +7,8 @@
 
 #include <cstring>
 
-#include "backends/cpu/fft/kernels/odd_butterfly-inl.hpp"
 #include "backends/cpu/fft/kernels/places-inl.hpp"
-#include "backends/cpu/fft/kernels/real_butterfly-inl.hpp"
-#include "backends/cpu/simd/convert-inl.hpp"
+#include "backends/cpu/fft/kernels/planar_lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::fft::HWY_NAMESPACE {
@@ -25,10 +23,11 @@ HWY_INLINE void for_each_run(const KernelArguments& arguments, Memory* items, in
   const std::span<const ButterflyPlace> places = arguments.places;
   const auto* all_slots = static_cast<const int32_t*>(arguments.table);
   const std::byte* weights = arguments.twiddles;
+  WorkMeter meter(prefetcher);
   const auto walk = [&](const auto& addresses) SHEAF_INLINED {
     const int32_t* slots = all_slots;
     for (const ButterflyPlace& place : places) {
-      if (HWY_UNLIKELY(prefetcher != nullptr)) prefetcher->advance(kLanes * L::kBytes);
+      meter.report(kLanes * L::kBytes);
       body(addresses(items + place.in), buffer, slots, [&](typename L::Value* runs) SHEAF_INLINED {
         if (weights == nullptr) return;
         const typename L::Value weight = L::load(weights + place.twiddles);
@@ -70,18 +69,13 @@ template <class T, class Stored>
 void scatter_items(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
                    Prefetcher* prefetcher) {
   using L = Lanes<T>;
-  using Tag = typename L::Tag;
-  using Lane = cpu::HWY_NAMESPACE::LaneOf<Stored>;
   const auto body = [](const auto& address, const std::byte* buffer, const int32_t* slots,
                        const auto& weigh) SHEAF_INLINED {
     typename L::Value runs[PlanarLanes<T>::kCount];
     PlanarLanes<T>::transpose([&](int scalar) SHEAF_INLINED { return L::load_once(buffer + slots[scalar]); },
                               [&](int lane, typename L::Value x) SHEAF_INLINED { runs[lane] = x; });
     weigh(runs);
-    unrolled<PlanarLanes<T>::kCount>([&]<int I>(Index<I>) SHEAF_INLINED {
-      hn::StoreU(cpu::HWY_NAMESPACE::rounded_to<Stored>(Tag(), runs[I]), hn::Rebind<Lane, Tag>(),
-                 reinterpret_cast<Lane*>(address(I)));
-    });
+    unrolled<PlanarLanes<T>::kCount>([&]<int I>(Index<I>) SHEAF_INLINED { store_as<T, Stored>(runs[I], address(I)); });
   };
   for_each_run<T>(arguments, out, arguments.out_step, in, arguments.in_step, count, prefetcher, body);
 }
@@ -101,8 +95,9 @@ void move_columns(const KernelArguments& arguments, const std::byte* in, std::by
   const auto* weights = reinterpret_cast<const T*>(arguments.twiddles);
   const int64_t buffer_step = Gathers ? arguments.out_step : arguments.in_step;
   const int64_t last = (count - kLanes) * kElementBytes;
+  WorkMeter meter(prefetcher);
   for (const ButterflyPlace& place : arguments.places) {
-    report_work(prefetcher, count * kElementBytes);
+    meter.report(count * kElementBytes);
     if (const int ahead = arguments.in_lookahead) {
       const std::byte* row = (Gathers ? in : out) + (&place)[ahead].in;
       for (int64_t at = 0; at < count * kElementBytes; at += kCacheLineBytes) __builtin_prefetch(row + at, 0, 3);
@@ -150,108 +145,21 @@ void zero_slots(const KernelArguments& arguments, const std::byte* /*in*/, std::
   }
 }
 
-// The real points are consecutive registers, and the half spectrum consecutive vectors.
-template <class T, int N>
-void real_first_pass(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
-                     Prefetcher* prefetcher) {
-  using L = Lanes<T>;
-  using Planar = PlanarLanes<T>;
-  PlaceWalk<L::kBytes, false> walk(arguments, in, out, count, prefetcher, N);
-  do {
-    std::byte* first = walk.out();
-    RealButterfly<T>::template forward<N>(
-        [&](int point) SHEAF_INLINED { return L::load_once(first + point * L::kBytes); },
-        [&](int bin, typename Planar::Value x) SHEAF_INLINED { Planar::store(x, first + bin * Planar::kBytes); });
-  } while (walk.next());
-}
-
-template <class T, int N, bool Twiddled>
-void real_last_pass(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
-                    Prefetcher* prefetcher) {
-  using L = Lanes<T>;
-  using Planar = PlanarLanes<T>;
-  PlaceWalk<L::kBytes, false> walk(arguments, in, out, count, prefetcher, N);
-  do {
-    std::byte* first = walk.out();
-    const std::byte* twiddles = walk.twiddles();
-    RealButterfly<T>::template real_parts<N>(
-        [&](int bin) SHEAF_INLINED {
-          const std::byte* from = first + bin * Planar::kBytes;
-          return Twiddled ? Planar::load_twiddled(from, twiddles, bin) : Planar::load(from);
-        },
-        [&](int point, typename L::Value x) SHEAF_INLINED { L::store(x, first + point * L::kBytes); });
-  } while (walk.next());
-}
-
-template <class T, bool First>
-void odd_real_pass(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
-                   Prefetcher* prefetcher) {
-  using L = Lanes<T>;
-  using Value = typename L::Value;
-  using Planar = PlanarLanes<T>;
-  const auto points = static_cast<int>(arguments.length);
-  const auto* roots = static_cast<const T*>(arguments.table);
-  const bool twiddled = arguments.twiddles != nullptr;
-  PlaceWalk<L::kBytes, false> walk(arguments, in, out, count, prefetcher, points);
-  do {
-    std::byte* first = walk.out();
-    const auto load = [&](int point) SHEAF_INLINED { return L::load(first + point * L::kBytes); };
-    if constexpr (First) {
-      odd_sums<odd_radix_outputs(false), L>(
-          points / 2, roots, load(0), mirrored_pairs<L>(points, load),
-          [&](Value total) SHEAF_INLINED {
-            Planar::store({total, L::zero()}, first);
-          },
-          [&](int k, Value even, Value odd) SHEAF_INLINED {
-            Planar::store({even, hn::Neg(odd)}, first + k * Planar::kBytes);
-          });
-    } else {
-      const auto parts = [&](int k, Value& re, Value& im) SHEAF_INLINED {
-        const auto bin = Planar::load_twiddled(first + k * Planar::kBytes, walk.twiddles(), twiddled ? k : 0);
-        re = bin.re;
-        im = bin.im;
-      };
-      odd_sums<odd_radix_outputs(false), L>(
-          points / 2, roots, load(0), parts, [&](Value total) SHEAF_INLINED { L::store(total, first); },
-          [&](int point, Value even, Value odd) SHEAF_INLINED {
-            L::store(L::add(even, odd), first + point * L::kBytes);
-            L::store(L::sub(even, odd), first + (points - point) * L::kBytes);
-          });
-    }
-  } while (walk.next());
-}
-
-template <class T, class Stored>
-void add_transpositions(KernelSet& set, Real stored) {
-  set.gather_items[static_cast<int>(stored)] = gather_items<T, Stored>;
-  set.scatter_items[static_cast<int>(stored)] = scatter_items<T, Stored>;
-}
-
 template <class T>
-void add_kernels(KernelSet& set, Real real) {
-  add_transpositions<T, T>(set, real);
-  if constexpr (sizeof(T) == 4) {
-    add_transpositions<T, Float16>(set, Real::f16);
-    add_transpositions<T, BFloat16>(set, Real::bf16);
-  }
+void add_kernels(KernelSet& set) {
+  for_each_storage<T>([&]<class Stored>(Stored /*type*/, Real real) {
+    set.gather_items[static_cast<int>(real)] = gather_items<T, Stored>;
+    set.scatter_items[static_cast<int>(real)] = scatter_items<T, Stored>;
+  });
   set.gather_columns = {move_columns<T, false, true>, move_columns<T, true, true>};
   set.scatter_columns = {move_columns<T, false, false>, move_columns<T, true, false>};
   set.zero_slots = zero_slots<T>;
-  set.odd_radix.real_first_pass = odd_real_pass<T, true>;
-  set.odd_radix.real_last_pass = set.odd_radix.twiddled_real_last_pass = odd_real_pass<T, false>;
-  unrolled<kLargestButterfly + 1>([&]<int N>(Index<N>) {
-    if constexpr (has_butterfly(N)) {
-      set.radices[N].real_first_pass = real_first_pass<T, N>;
-      set.radices[N].real_last_pass = real_last_pass<T, N, false>;
-      if constexpr (N <= 16 && N != 11 && N != 13) set.radices[N].twiddled_real_last_pass = real_last_pass<T, N, true>;
-    }
-  });
 }
 
 }  // namespace
 
 void add_across_item_kernels(KernelSet& set, Real real) {
-  real == Real::f32 ? add_kernels<float>(set, real) : add_kernels<double>(set, real);
+  real == Real::f32 ? add_kernels<float>(set) : add_kernels<double>(set);
 }
 
 }  // namespace sheaf::impl::cpu::fft::HWY_NAMESPACE

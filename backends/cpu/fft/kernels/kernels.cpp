@@ -17,6 +17,8 @@ struct KernelSets {
       interleaved.push_back(set);
       KernelSet twin{.isa = name, .planar = true, .registers = set.registers, .slowness = set.slowness};
       add_planar_pass_kernels(twin, isa, real);
+      add_real_pass_kernels(twin, isa, real);
+      add_spectrum_pass_kernels(twin, isa, real);
       add_across_item_kernels(twin, isa, real);
       planar.push_back(twin);
     }

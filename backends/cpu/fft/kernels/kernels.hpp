@@ -27,9 +27,10 @@ struct KernelArguments {
   const std::byte* twiddles = nullptr;
   const void* table = nullptr;
   double scale = 1;
-  bool inverse = false;
+  bool inverse = false, inner = false;
   // A side that is far from the core is fetched this many places early; the list goes on that far past its end.
   int in_lookahead = 0, out_lookahead = 0;
+  int64_t in_bytes = 0;  // of each item that a fused kernel reads, at least a register's worth; the rest are zero
 };
 
 using Kernel = void (*)(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
@@ -51,19 +52,29 @@ constexpr int column_in_planar_lane(int lane, int lanes, int scalar_bytes) {
 
 enum class Stage : uint8_t { first, middle, last };
 
+// Kernels that convert as they load or store, by the Real in memory. Those that load also pad.
+using FusedKernels = std::array<Kernel, 4>;
+
 // Null where a radix has no such kernel.
 struct RadixKernels {
   // Lanes hold neighbouring columns. A pass that has twiddles multiplies its first point by `scale`.
   Kernel first_pass = nullptr, middle_pass = nullptr, last_pass = nullptr;
-  // Only in a planar set, in place: without twiddles; from real points to a half spectrum; and to the real parts of its
-  // forward transform.
+  // Only in a planar set: in place without twiddles; from real points to a half spectrum in consecutive vectors; and
+  // from such a one to the real parts of its forward transform.
   Kernel plain_middle_pass = nullptr, real_first_pass = nullptr, real_last_pass = nullptr,
          twiddled_real_last_pass = nullptr;
+  // Between the half spectra of the columns of a real line, in an array with a column in each lane, and that of the
+  // line. A place takes `line_lanes` bins of each column; see spectrum_passes.cpp.
+  Kernel joining_pass = nullptr, parting_pass = nullptr;
   // The first pass inside a line, where the outputs of a lane become a row. The rows of each `lanes` outputs are
   // consecutive vectors; the next such group, which may overlap it, is `out_stride` further.
   Kernel transposing_pass = nullptr;
+  // Only in a planar set, and for some radices.
+  FusedKernels fused_first_pass{}, fused_transposing_pass{}, fused_last_pass{};
   // Whole lines, one in each lane. A real line has twice the radix's length, and `table` as for `untangle`.
   Kernel short_lines = nullptr, short_real_forward = nullptr, short_real_inverse = nullptr;
+  // One line of the radix's length, a number at a time.
+  Kernel lone_line = nullptr, lone_real_forward = nullptr, lone_real_inverse = nullptr;
 };
 
 // The kernels of one ISA, for one form of the arrays between passes.
@@ -86,7 +97,7 @@ struct KernelSet {
   // Between items in memory, stored as the Real that indexes these, and buffers with an item in each lane. Each place
   // is a run of `lanes` scalars at `in`. For each such scalar, `table` lists its offset in the buffer, as int32_t, and
   // `twiddles`, unless it is null, a weight.
-  std::array<Kernel, 4> gather_items{}, scatter_items{};
+  FusedKernels gather_items{}, scatter_items{};
   // The same for items that are neighbouring columns, real or complex. A place is one element, and has weights.
   std::array<Kernel, 2> gather_columns{}, scatter_columns{};
   Kernel zero_slots = nullptr;  // at the `length` offsets in `table`
@@ -99,8 +110,9 @@ struct KernelSet {
   // runs of `length` bytes.
   Kernel multiply = nullptr;
   // Between the transform of a real line taken as complex pairs, and its half spectrum, out of place: the bins 1 to
-  // `length`, their mirror images below `in_stride`, and the two ends or not.
-  Kernel untangle = nullptr, untangle_inner_bins = nullptr;
+  // `length`, their mirror images below `in_stride`, and the two ends unless `inner`.
+  Kernel untangle = nullptr;
+  FusedKernels fused_untangle_forward{}, fused_untangle_inverse{};
   Kernel real_to_complex = nullptr, real_parts = nullptr;
   // A short real line as the product with a matrix: `length` scalars, of which an inverse skips the second, give
   // `out_stride` bytes. The matrix is in `table`, a pair of vectors of outputs at a time; the last may overlap.
@@ -110,6 +122,8 @@ struct KernelSet {
 // Each fills in its part, as compiled for one ISA.
 void add_pass_kernels(KernelSet& set, int isa, Real real);
 void add_planar_pass_kernels(KernelSet& set, int isa, Real real);
+void add_spectrum_pass_kernels(KernelSet& set, int isa, Real real);
+void add_real_pass_kernels(KernelSet& set, int isa, Real real);
 void add_across_item_kernels(KernelSet& set, int isa, Real real);
 void add_short_line_kernels(KernelSet& set, int isa, Real real);
 void add_pointwise_kernels(KernelSet& set, int isa, Real real);

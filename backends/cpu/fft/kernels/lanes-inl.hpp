@@ -35,14 +35,14 @@ constexpr bool has_butterfly(int points) {
 }
 
 // Some more are compiled only as a whole transform.
-constexpr bool has_lone_butterfly(int points) {
+constexpr bool has_whole_butterfly(int points) {
   return has_butterfly(points) || (has_butterfly(32) && (points == 17 || points == 19 || points == 28 || points == 30));
 }
 
-template <class T>
+template <class T, class D = hn::ScalableTag<T>>
 class Lanes {
  public:
-  using Tag = hn::ScalableTag<T>;
+  using Tag = D;
   using Value = hn::Vec<Tag>;
   static constexpr int kElementBytes = 2 * sizeof(T);
   static constexpr int kBytes = cpu::HWY_NAMESPACE::kBytesOfVector<Tag>;
@@ -141,11 +141,10 @@ class Lanes {
 
   static HWY_INLINE Value minus_conjugate(Value a, Value b) {
 #if HWY_TARGET == HWY_AVX2
-    if constexpr (sizeof(T) == 4) return Value{_mm256_addsub_ps(a.raw, b.raw)};
-    if constexpr (sizeof(T) == 8) return Value{_mm256_addsub_pd(a.raw, b.raw)};
-#else
-    return hn::NegMulAdd(b, pairs(1, -1), a);
+    if constexpr (kBytes == 32 && sizeof(T) == 4) return Value{_mm256_addsub_ps(a.raw, b.raw)};
+    if constexpr (kBytes == 32 && sizeof(T) == 8) return Value{_mm256_addsub_pd(a.raw, b.raw)};
 #endif
+    return hn::NegMulAdd(b, pairs(1, -1), a);
   }
 
   static HWY_INLINE Value multiply(Value a, Value re, Value im) {
@@ -184,10 +183,6 @@ class Lanes {
   Value turn_;
   bool known_forward_;
 };
-
-HWY_INLINE void report_work(Prefetcher* prefetcher, int64_t bytes) {
-  if (prefetcher != nullptr) prefetcher->advance(bytes);
-}
 
 }  // namespace sheaf::impl::cpu::fft::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

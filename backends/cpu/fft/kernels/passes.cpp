@@ -87,11 +87,11 @@ void add_kernels(KernelSet& set) {
   set.vector_bytes = Lanes<T>::kBytes;
   set.registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM ? 32 : 16;
   set.slowness = HWY_TARGET == HWY_EMU128 ? 3 : HWY_TARGET == HWY_AVX2 ? 1 : 1.2;
-  set.odd_radix = {odd_pass<T>, odd_pass<T>, odd_pass<T>};
+  set.odd_radix = {.middle_pass = odd_pass<T>, .last_pass = odd_pass<T>};
   unrolled<kLargestButterfly + 1>([&]<int N>(Index<N>) {
-    if constexpr (has_lone_butterfly(N)) set.radices[N].last_pass = column_pass<T, N, false>;
+    if constexpr (has_whole_butterfly(N)) set.radices[N].last_pass = column_pass<T, N, false>;
     if constexpr (has_butterfly(N)) {
-      set.radices[N].first_pass = set.radices[N].middle_pass = column_pass<T, N, true>;
+      set.radices[N].middle_pass = column_pass<T, N, true>;
       if constexpr (N >= Lanes<T>::kCount) set.radices[N].transposing_pass = transposing_pass<T, N>;
     }
   });

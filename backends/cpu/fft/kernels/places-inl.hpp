@@ -64,6 +64,19 @@ HWY_INLINE void fetch_points(const std::byte* first, int64_t stride, int points,
   }
 }
 
+// Out of line and static for the same reason as `settled`.
+template <int PointBytes>
+HWY_NOINLINE static void fetch_ahead(const KernelArguments& arguments, const std::byte* in, const std::byte* out,
+                                     const ButterflyPlace* place, int points) {
+  // Places are three words, so this counts them modulo a power of two.
+  const int64_t turn = reinterpret_cast<intptr_t>(place) / int64_t{sizeof(int64_t)};
+  if (const int ahead = arguments.in_lookahead)
+    fetch_points<PointBytes>(in + place[ahead].in, arguments.in_stride, points, turn);
+  if (const int ahead = arguments.out_lookahead)
+    fetch_points<PointBytes>(out + place[ahead].out, arguments.out_stride, points, turn);
+  asm volatile("");
+}
+
 // Goes through the butterflies of all items, and fetches memory on the way.
 template <int PointBytes, bool MayLookAhead = true>
 class PlaceWalk {
@@ -77,17 +90,19 @@ class PlaceWalk {
         place_(arguments.places.data()),
         end_(place_ + arguments.places.size()),
         count_(count),
-        prefetcher_(prefetcher),
-        points_(points),
-        fetches_(prefetcher != nullptr || (MayLookAhead && arguments.in_lookahead + arguments.out_lookahead > 0)) {}
+        meter_(prefetcher,
+               MayLookAhead && arguments.in_lookahead + arguments.out_lookahead > 0 ? 0 : Prefetcher::kNever),
+        points_(points) {}
 
+  HWY_INLINE const std::byte* in_item() const { return in_; }
   HWY_INLINE const std::byte* in() const { return in_ + place_->in; }
   HWY_INLINE std::byte* out() const { return out_ + place_->out; }
   HWY_INLINE const std::byte* twiddles() const { return twiddles_ + place_->twiddles; }
 
   // False after the last. There is always a first.
   HWY_INLINE bool next() {
-    if (HWY_UNLIKELY(fetches_)) fetch();
+    if (meter_.report(points_ * PointBytes) && MayLookAhead)
+      fetch_ahead<PointBytes>(arguments_, in_, out_, place_, points_);
     if (++place_ != end_) return true;
     in_ += arguments_.in_step;
     out_ += arguments_.out_step;
@@ -96,25 +111,14 @@ class PlaceWalk {
   }
 
  private:
-  HWY_INLINE void fetch() const {
-    if (!MayLookAhead || prefetcher_ != nullptr) return prefetcher_->advance(points_ * PointBytes);
-    // Places are three words, so this counts them modulo a power of two.
-    const int64_t turn = reinterpret_cast<intptr_t>(place_) / int64_t{sizeof(int64_t)};
-    if (const int ahead = arguments_.in_lookahead)
-      fetch_points<PointBytes>(in_ + place_[ahead].in, arguments_.in_stride, points_, turn);
-    if (const int ahead = arguments_.out_lookahead)
-      fetch_points<PointBytes>(out_ + place_[ahead].out, arguments_.out_stride, points_, turn);
-  }
-
   const KernelArguments& arguments_;
   const std::byte* in_;
   std::byte* out_;
   const std::byte* twiddles_;
   const ButterflyPlace *place_, *end_;
   int64_t count_;
-  Prefetcher* prefetcher_;
+  WorkMeter meter_;
   int points_;
-  bool fetches_;
 };
 
 }  // namespace sheaf::impl::cpu::fft::HWY_NAMESPACE

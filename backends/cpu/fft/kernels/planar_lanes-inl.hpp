@@ -8,16 +8,16 @@
 #define SHEAF_FFT_PLANAR_LANES_INL
 #endif
 
-#include "backends/cpu/fft/kernels/lanes-inl.hpp"
+#include "backends/cpu/fft/kernels/storage-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::fft::HWY_NAMESPACE {
 
 constexpr bool has_planar_butterfly(int points) { return has_butterfly(points) && points <= 16; }
 
-template <class T>
+template <class T, class D = hn::ScalableTag<T>>
 class PlanarLanes {
-  using L = Lanes<T>;
+  using L = Lanes<T, D>;
   using Part = typename L::Value;
 
  public:
@@ -36,12 +36,16 @@ class PlanarLanes {
   }
 
   // These shuffle within 16 bytes, so the lanes are in the order of column_in_planar_lane.
-  static HWY_INLINE Value load_interleaved(const std::byte* from) {
-    const auto [low, high] = load(from);
+  template <class Input>
+  static HWY_INLINE Value load_interleaved(const Input& input, const std::byte* from) {
+    const Part low = input.load(from);
+    const Part high = input.load(from + Input::kBytes);
     return {alternate_scalars<false>(low, high), alternate_scalars<true>(low, high)};
   }
+  template <class Stored>
   static HWY_INLINE void store_interleaved(Value value, std::byte* to) {
-    store({hn::InterleaveLower(Tag(), value.re, value.im), hn::InterleaveUpper(Tag(), value.re, value.im)}, to);
+    store_as<T, Stored>(hn::InterleaveLower(Tag(), value.re, value.im), to);
+    store_as<T, Stored>(hn::InterleaveUpper(Tag(), value.re, value.im), to + kStoredBytes<T, Stored>);
   }
 
   // The point's twiddle is at `twiddles`, where the first point has none.

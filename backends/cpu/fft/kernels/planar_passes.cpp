@@ -13,20 +13,22 @@ namespace sheaf::impl::cpu::fft::HWY_NAMESPACE {
 namespace {
 
 // From interleaved numbers.
-template <class T, int N>
+template <class T, int N, class Input>
 void first_pass(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
                 Prefetcher* prefetcher) {
   using L = PlanarLanes<T>;
   const DirectedPoints<N> inputs(arguments.in_stride, arguments.inverse);
   const int64_t out_stride = arguments.out_stride;
-  PlaceWalk<L::kBytes> walk(arguments, in, out, count, prefetcher, N);
+  Input input(arguments);
+  PlaceWalk<2 * Input::kBytes> walk(arguments, in, out, count, prefetcher, N);
   do {
+    input.start(walk.in_item());
     const std::byte* first_in = walk.in();
     std::byte* first_out = walk.out();
     const auto from = inputs.from(first_in);
     const Points<N, std::byte> to(first_out, out_stride);
     butterfly<N>(
-        L(), [&](int j) SHEAF_INLINED { return L::load_interleaved(from(j)); },
+        L(), [&](int j) SHEAF_INLINED { return L::load_interleaved(input, from(j)); },
         [&](int k, typename L::Value x) SHEAF_INLINED { L::store(x, to[k]); });
   } while (walk.next());
 }
@@ -50,7 +52,7 @@ void middle_pass(const KernelArguments& arguments, const std::byte* in, std::byt
 }
 
 // From consecutive vectors, to interleaved numbers.
-template <class T, int N>
+template <class T, int N, class Stored>
 void last_pass(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
                Prefetcher* prefetcher) {
   using L = PlanarLanes<T>;
@@ -65,20 +67,23 @@ void last_pass(const KernelArguments& arguments, const std::byte* in, std::byte*
     const auto load = [&](int j) SHEAF_INLINED {
       return L::times(L::load_twiddled(from + j * L::kBytes, twiddles, j), j == 0 ? scale : 1);
     };
-    butterfly<N>(L(), load, [&](int k, typename L::Value x) SHEAF_INLINED { L::store_interleaved(x, to(k)); });
+    butterfly<N>(L(), load,
+                 [&](int k, typename L::Value x) SHEAF_INLINED { L::template store_interleaved<Stored>(x, to(k)); });
   } while (walk.next());
 }
 
 // Its butterflies are on interleaved numbers, which its transposition takes apart at no further cost.
-template <class T, int N>
+template <class T, int N, class Input>
 void transposing_pass(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
                       Prefetcher* prefetcher) {
   using L = Lanes<T>;
   using Value = typename L::Value;
   const DirectedPoints<N> inputs(arguments.in_stride, arguments.inverse);
   const int64_t out_stride = arguments.out_stride;
-  PlaceWalk<L::kBytes> walk(arguments, in, out, count, prefetcher, N);
+  Input input(arguments);
+  PlaceWalk<Input::kBytes> walk(arguments, in, out, count, prefetcher, N);
   do {
+    input.start(walk.in_item());
     const std::byte* first_in = walk.in();
     std::byte* first_out = walk.out();
     constexpr int kLanes = PlanarLanes<T>::kCount;
@@ -86,8 +91,7 @@ void transposing_pass(const KernelArguments& arguments, const std::byte* in, std
     const auto from = inputs.from(first_in);
     Value x[N];
     butterfly<N>(
-        L(), [&](int j) SHEAF_INLINED { return L::load_once(from(j)); },
-        [&](int k, Value y) SHEAF_INLINED { x[k] = y; });
+        L(), [&](int j) SHEAF_INLINED { return input.load(from(j)); }, [&](int k, Value y) SHEAF_INLINED { x[k] = y; });
     const Points<kGroups, std::byte> to(first_out, out_stride);
     unrolled<kGroups>([&]<int Group>(Index<Group>) SHEAF_INLINED {
       constexpr int kFirst = std::min(Group * kLanes, N - kLanes);
@@ -111,13 +115,14 @@ void odd_pass(const KernelArguments& arguments, const std::byte* in, std::byte* 
   do {
     const auto load = [&, from = S == Stage::middle ? walk.out() : walk.in(), twiddles = walk.twiddles()](int j)
                           SHEAF_INLINED {
-                            if constexpr (S == Stage::first) return L::load_interleaved(from + j * in_stride);
+                            if constexpr (S == Stage::first)
+                              return L::load_interleaved(PlainInput<T>(arguments), from + j * in_stride);
                             if (j == 0) return L::times(L::load(from), arguments.scale);
                             return L::load_twiddled(from + j * in_stride, twiddles, twiddled ? j : 0);
                           };
     const auto store = [&, first = walk.out()](int k, typename L::Value x) SHEAF_INLINED {
       std::byte* to = first + (backwards && k > 0 ? points - k : k) * out_stride;
-      S == Stage::last ? L::store_interleaved(x, to) : L::store(x, to);
+      S == Stage::last ? L::template store_interleaved<T>(x, to) : L::store(x, to);
     };
     odd_butterfly<odd_radix_outputs(true)>(L(), points, static_cast<const T*>(arguments.table), load, store);
   } while (walk.next());
@@ -135,6 +140,23 @@ void multiply(const KernelArguments& arguments, const std::byte* in, std::byte* 
   }
 }
 
+// Each is compiled for several types, so there are few; most lengths have one of these factors.
+constexpr bool has_fused_butterfly(int points) {
+  return has_butterfly(16) && has_butterfly(points) && points <= 24 &&
+         (points % 4 == 0 || points == 5 || points == 7 || points == 15);
+}
+
+template <class T, int N>
+void add_fused_kernels(RadixKernels& kernels) {
+  for_each_storage<T>([&]<class Stored>(Stored /*type*/, Real real) {
+    using Input = FusedInput<T, Stored>;
+    const auto index = static_cast<int>(real);
+    if constexpr (N <= 8) kernels.fused_first_pass[index] = first_pass<T, N, Input>;
+    if constexpr (N >= PlanarLanes<T>::kCount) kernels.fused_transposing_pass[index] = transposing_pass<T, N, Input>;
+    if constexpr (has_planar_butterfly(N)) kernels.fused_last_pass[index] = last_pass<T, N, Stored>;
+  });
+}
+
 template <class T>
 void add_kernels(KernelSet& set) {
   set.lanes = PlanarLanes<T>::kCount;
@@ -145,8 +167,11 @@ void add_kernels(KernelSet& set) {
   unrolled<kLargestButterfly + 1>([&]<int N>(Index<N>) {
     RadixKernels& kernels = set.radices[N];
     if constexpr (has_planar_butterfly(N))
-      kernels = {first_pass<T, N>, middle_pass<T, N, true>, last_pass<T, N>, middle_pass<T, N, false>};
-    if constexpr (has_butterfly(N) && N >= PlanarLanes<T>::kCount) kernels.transposing_pass = transposing_pass<T, N>;
+      kernels = {first_pass<T, N, PlainInput<T>>, middle_pass<T, N, true>, last_pass<T, N, T>,
+                 middle_pass<T, N, false>};
+    if constexpr (has_butterfly(N) && N >= PlanarLanes<T>::kCount)
+      kernels.transposing_pass = transposing_pass<T, N, PlainInput<T>>;
+    if constexpr (has_fused_butterfly(N)) add_fused_kernels<T, N>(kernels);
   });
 }
 

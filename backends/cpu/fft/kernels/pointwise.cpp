@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/fft/kernels/pointwise.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/fft/kernels/lanes-inl.hpp"
+#include "backends/cpu/fft/kernels/storage-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::fft::HWY_NAMESPACE {
@@ -21,17 +21,11 @@ HWY_INLINE void for_each_line(const KernelArguments& arguments, const std::byte*
 
 // Calls body(offset) for each vector of [0, end), and reports `weight` times its bytes as work.
 template <class T, class Body>
-HWY_INLINE void for_each_vector(int64_t end, Prefetcher* prefetcher, int weight, const Body& body) {
-  constexpr int64_t kRunBytes = 16 * Lanes<T>::kBytes;
-  int64_t offset = 0;
-  if (HWY_UNLIKELY(prefetcher != nullptr)) {
-    while (offset + kRunBytes < end) {
-      prefetcher->advance(weight * kRunBytes);
-      for (const int64_t stop = offset + kRunBytes; offset < stop; offset += Lanes<T>::kBytes) body(offset);
-    }
-    prefetcher->advance(weight * (end - offset));
+HWY_INLINE void for_each_vector(int64_t end, WorkMeter& meter, int weight, const Body& body) {
+  for (int64_t offset = 0; offset < end; offset += Lanes<T>::kBytes) {
+    meter.report(weight * Lanes<T>::kBytes);
+    body(offset);
   }
-  for (; offset < end; offset += Lanes<T>::kBytes) body(offset);
 }
 
 template <class T>
@@ -40,46 +34,66 @@ void multiply(const KernelArguments& arguments, const std::byte* in, std::byte* 
   using L = Lanes<T>;
   const int64_t bytes = arguments.length * L::kElementBytes;
   const auto* table = static_cast<const std::byte*>(arguments.table);
+  WorkMeter meter(prefetcher);
   for_each_line(arguments, in, out, count, [&](const std::byte* from, std::byte* to) SHEAF_INLINED {
     const auto body = [&](int64_t at) SHEAF_INLINED { L::store(L::multiply(L::load(from + at), table + at), to + at); };
-    for_each_vector<T>(bytes - L::kBytes, prefetcher, 1, body);
+    for_each_vector<T>(bytes - L::kBytes, meter, 1, body);
     body(bytes - L::kBytes);
   });
 }
 
-// The first bin and the last, `last` scalars further, are real.
-template <class T>
-HWY_INLINE void untangle_ends(const T* from, T* to, int64_t last, bool inverse) {
-  const T first = from[0];
-  if (inverse) {
-    to[0] = (first + from[last]) / 2;
-    to[1] = (first - from[last]) / 2;
+template <class Stored, class T>
+HWY_INLINE void store_bin(T re, T im, std::byte* to) {
+  auto* parts = reinterpret_cast<Stored*>(to);
+  if constexpr (sizeof(Stored) == sizeof(T)) {
+    parts[0] = re;
+    parts[1] = im;
   } else {
-    to[0] = first + from[1];
-    to[last] = first - from[1];
-    to[1] = to[last + 1] = 0;
+    std::byte rounded[kStoredBytes<T, Stored>];
+    store_as<T, Stored>(Lanes<T>::pairs(re, im), rounded);
+    std::memcpy(parts, rounded, 2 * sizeof(Stored));
   }
 }
 
-template <class T, bool WithEnds>
+// The first bin of a half spectrum and its last are real.
+template <class T, class Stored, class Input>
+HWY_INLINE void untangle_ends(const Input& input, const std::byte* from, std::byte* to, int64_t pairs, bool inverse) {
+  const T first = input.load_scalar(from);
+  if (inverse) {
+    const T last = input.load_scalar(from + 2 * pairs * sizeof(typename Input::Stored));
+    store_bin<Stored, T>((first + last) / 2, (first - last) / 2, to);
+  } else {
+    const T second = input.load_scalar(from + sizeof(typename Input::Stored));
+    store_bin<Stored, T>(first + second, 0, to);
+    store_bin<Stored, T>(first - second, 0, to + 2 * pairs * sizeof(Stored));
+  }
+}
+
+template <class T, class Input, class Stored>
 void untangle(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
               Prefetcher* prefetcher) {
   using L = Lanes<T>;
   using Value = typename L::Value;
+  // Offsets are those of the working precision.
+  constexpr int kInShift = Input::kBytes < L::kBytes ? 1 : 0;
+  constexpr int kOutShift = sizeof(Stored) < sizeof(T) ? 1 : 0;
   const int64_t bytes = arguments.length * L::kElementBytes;
   const auto* table = static_cast<const std::byte*>(arguments.table);
-
   const int64_t mirror = arguments.in_stride - L::kBytes;
-  const int64_t last = arguments.in_stride / int64_t{sizeof(T)};
+  const int64_t pairs = arguments.in_stride / L::kElementBytes;
   const bool inverse = arguments.inverse;
+  const bool inner = arguments.inner;
+  Input input(arguments);
+  WorkMeter meter(prefetcher);
   for_each_line(arguments, in, out, count, [&](const std::byte* from, std::byte* to) SHEAF_INLINED {
-    if constexpr (WithEnds) untangle_ends(reinterpret_cast<const T*>(from), reinterpret_cast<T*>(to), last, inverse);
-    for_each_vector<T>(bytes, prefetcher, 2, [&](int64_t at) SHEAF_INLINED {
-      Value low = L::load_once(from + L::kElementBytes + at);
-      Value high = L::reversed(L::load(from + mirror - at));
+    input.start(from);
+    if (!inner) untangle_ends<T, Stored>(input, from, to, pairs, inverse);
+    for_each_vector<T>(bytes, meter, 2, [&](int64_t at) SHEAF_INLINED {
+      Value low = input.load(from + ((L::kElementBytes + at) >> kInShift));
+      Value high = L::reversed(input.load(from + ((mirror - at) >> kInShift)));
       L::untangle(low, high, L::pairs(1, -1), [&](Value x) SHEAF_INLINED { return L::multiply(x, table + at); });
-      L::store(low, to + L::kElementBytes + at);
-      L::store(L::reversed(high), to + mirror - at);
+      store_as<T, Stored>(low, to + ((L::kElementBytes + at) >> kOutShift));
+      store_as<T, Stored>(L::reversed(high), to + ((mirror - at) >> kOutShift));
     });
   });
 }
@@ -118,8 +132,9 @@ void matrix_lines_by(const KernelArguments& arguments, const std::byte* in, std:
   const int64_t length = arguments.length;
   const int64_t second = arguments.inverse ? 2 : 1;
   const int64_t last = arguments.out_stride - L::kBytes;
+  WorkMeter meter(prefetcher);
   for (int64_t first = 0; first < count; first += Count) {
-    report_work(prefetcher, Count * arguments.out_stride);
+    meter.report(Count * arguments.out_stride);
     // Results wait until a whole line is read, since they may overwrite it.
     const T* from[Count];
     std::byte* to[Count];
@@ -181,9 +196,11 @@ void matrix_lines(const KernelArguments& arguments, const std::byte* in, std::by
 template <class T>
 void add_kernels(KernelSet& set) {
   set.multiply = multiply<T>;
-  set.untangle = untangle<T, true>;
-  set.untangle_inner_bins = untangle<T, false>;
-
+  set.untangle = untangle<T, PlainInput<T>, T>;
+  for_each_storage<T>([&]<class Stored>(Stored /*type*/, Real real) {
+    set.fused_untangle_forward[static_cast<int>(real)] = untangle<T, PlainInput<T>, Stored>;
+    set.fused_untangle_inverse[static_cast<int>(real)] = untangle<T, FusedInput<T, Stored>, T>;
+  });
   set.real_to_complex = real_to_complex<T>;
   set.real_parts = real_parts<T>;
   set.matrix_lines = matrix_lines<T>;

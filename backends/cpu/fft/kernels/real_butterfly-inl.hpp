@@ -39,11 +39,11 @@ inline constexpr uint32_t kStandingBins = [] {
   return bins;
 }();
 
-template <class T>
+template <class T, class D = hn::ScalableTag<T>>
 class RealButterfly {
-  using L = Lanes<T>;
+  using L = Lanes<T, D>;
   using Register = typename L::Value;
-  using Complex = typename PlanarLanes<T>::Value;
+  using Complex = typename PlanarLanes<T, D>::Value;
 
  public:
   struct Part {
@@ -93,7 +93,7 @@ class RealButterfly {
   static HWY_INLINE Part nothing() { return {L::all(0), true}; }
   static HWY_INLINE Part scaled(Part a, double c) { return a.zero ? a : Part{L::times(a.value, c), false}; }
   static HWY_INLINE Part plus(Part b, double c, Part a) {
-    return a.zero ? b : b.zero ? scaled(a, c) : Part{PlanarLanes<T>::plus(b.value, c, a.value), false};
+    return a.zero ? b : b.zero ? scaled(a, c) : Part{PlanarLanes<T, D>::plus(b.value, c, a.value), false};
   }
 };
 

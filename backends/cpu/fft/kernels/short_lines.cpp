@@ -1,10 +1,11 @@
-// Kernels with a line in each lane.
+// Kernels that transform short lines in one butterfly: a line in each lane, or a lone one.
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/fft/kernels/short_lines.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/fft/kernels/lanes-inl.hpp"
+#include "backends/cpu/fft/kernels/places-inl.hpp"
+#include "backends/cpu/fft/kernels/real_butterfly-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::fft::HWY_NAMESPACE {
@@ -84,20 +85,27 @@ HWY_INLINE void scale_all(typename Lanes<T>::Value* x, double scale) {
 template <class T>
 class GroupWalk {
  public:
-  HWY_INLINE GroupWalk(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count)
-      : in_(in), out_(out), in_step_(arguments.in_step), out_step_(arguments.out_step), count_(count) {}
+  HWY_INLINE GroupWalk(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
+                       Prefetcher* prefetcher)
+      : meter_(prefetcher),
+        in_(in),
+        out_(out),
+        in_step_(arguments.in_step),
+        out_step_(arguments.out_step),
+        count_(count) {}
 
   HWY_INLINE Lines<T, const std::byte> in() const { return {in_, in_step_, count_}; }
   HWY_INLINE Lines<T, std::byte> out() const { return {out_, out_step_, count_}; }
 
-  HWY_INLINE bool next(Prefetcher* prefetcher, int points) {
-    report_work(prefetcher, points * Lanes<T>::kBytes);
+  HWY_INLINE bool next(int points) {
+    meter_.report(points * Lanes<T>::kBytes);
     in_ += Lanes<T>::kCount * in_step_;
     out_ += Lanes<T>::kCount * out_step_;
     return (count_ -= Lanes<T>::kCount) > 0;
   }
 
  private:
+  WorkMeter meter_;
   const std::byte* in_;
   std::byte* out_;
   int64_t in_step_, out_step_, count_;
@@ -109,7 +117,7 @@ void short_lines(const KernelArguments& arguments, const std::byte* in, std::byt
   using Value = typename Lanes<T>::Value;
   const Lanes<T> lanes(arguments.inverse);
   const bool scaled = arguments.scale != 1;
-  GroupWalk<T> walk(arguments, in, out, count);
+  GroupWalk<T> walk(arguments, in, out, count, prefetcher);
   do {
     const auto lines = walk.in();
     Value x[N];
@@ -118,7 +126,7 @@ void short_lines(const KernelArguments& arguments, const std::byte* in, std::byt
         [&](int k, Value y) SHEAF_INLINED { x[k] = y; });
     if (HWY_UNLIKELY(scaled)) scale_all<T, N>(x, arguments.scale);
     walk.out().template store<N>(x);
-  } while (walk.next(prefetcher, N));
+  } while (walk.next(N));
 }
 
 // Of the bins between the first and the last, from bin(k) to x[k].
@@ -145,7 +153,7 @@ void short_real_forward(const KernelArguments& arguments, const std::byte* in, s
   const void* twiddles = arguments.table;
   const Value conjugate = L::pairs(arguments.scale, -arguments.scale);
   const Value real_part = L::pairs(arguments.scale, 0);
-  GroupWalk<T> walk(arguments, in, out, count);
+  GroupWalk<T> walk(arguments, in, out, count, prefetcher);
   do {
     const auto lines = walk.in();
     Value x[N + 1];
@@ -157,7 +165,7 @@ void short_real_forward(const KernelArguments& arguments, const std::byte* in, s
     x[0] = hn::Mul(L::add(x[0], odd_sum), real_part);
     untangle_inner_bins<T, N>([&](int k) SHEAF_INLINED { return x[k]; }, x, conjugate, twiddles);
     walk.out().template store<N + 1>(x);
-  } while (walk.next(prefetcher, N));
+  } while (walk.next(N));
 }
 
 template <class T, int N>
@@ -168,7 +176,7 @@ void short_real_inverse(const KernelArguments& arguments, const std::byte* in, s
   const void* twiddles = arguments.table;
   const Value conjugate = L::pairs(arguments.scale, -arguments.scale);
   const Value half = L::all(arguments.scale / 2);
-  GroupWalk<T> walk(arguments, in, out, count);
+  GroupWalk<T> walk(arguments, in, out, count, prefetcher);
   do {
     const auto bin = [lines = walk.in()](int k) SHEAF_INLINED { return lines.template load<N + 1>(k); };
     Value x[N];
@@ -177,7 +185,40 @@ void short_real_inverse(const KernelArguments& arguments, const std::byte* in, s
     butterfly<N>(
         L(), [&](int j) SHEAF_INLINED { return x[j]; }, [&](int k, Value y) SHEAF_INLINED { x[(N - k) % N] = y; });
     walk.out().template store<N>(x);
-  } while (walk.next(prefetcher, N));
+  } while (walk.next(N));
+}
+
+template <class T, int N>
+void lone_line(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t /*count*/,
+               Prefetcher* /*prefetcher*/) {
+  using L = Lanes<T, hn::CappedTag<T, 2>>;
+  const auto from = DirectedPoints<N>(L::kBytes, arguments.inverse).from(in);
+  butterfly<N>(
+      L(), [&](int j) SHEAF_INLINED { return L::load_once(from(j)); },
+      [&](int k, typename L::Value x) SHEAF_INLINED { L::store(x, out + k * L::kBytes); });
+}
+
+template <class T, int N>
+void lone_real_forward(const KernelArguments& /*arguments*/, const std::byte* in, std::byte* out, int64_t /*count*/,
+                       Prefetcher* /*prefetcher*/) {
+  using Tag = hn::CappedTag<T, 1>;
+  using Planar = PlanarLanes<T, Tag>;
+  RealButterfly<T, Tag>::template forward<N>(
+      [&](int point) SHEAF_INLINED { return Lanes<T, Tag>::load(in + point * sizeof(T)); },
+      [&](int bin, typename Planar::Value x) SHEAF_INLINED { Planar::store(x, out + bin * Planar::kBytes); });
+}
+
+template <class T, int N>
+void lone_real_inverse(const KernelArguments& /*arguments*/, const std::byte* in, std::byte* out, int64_t /*count*/,
+                       Prefetcher* /*prefetcher*/) {
+  using Tag = hn::CappedTag<T, 1>;
+  using Planar = PlanarLanes<T, Tag>;
+  RealButterfly<T, Tag>::template real_parts<N>(
+      [&](int bin) SHEAF_INLINED {
+        const typename Planar::Value x = Planar::load(in + bin * Planar::kBytes);
+        return 2 * bin % N == 0 ? x : Planar::add(x, x);
+      },
+      [&](int point, hn::Vec<Tag> x) SHEAF_INLINED { Lanes<T, Tag>::store(x, out + (N - point) % N * sizeof(T)); });
 }
 
 // The arrays of vectors are `out_step` apart when gathering, and `in_step` when scattering.
@@ -186,8 +227,9 @@ void transpose_lines(const KernelArguments& arguments, const std::byte* in, std:
                      Prefetcher* prefetcher) {
   using L = Lanes<T>;
   const int64_t last = arguments.length - L::kCount;
+  WorkMeter meter(prefetcher);
   for (int64_t line = 0; line < count; line += L::kCount) {
-    report_work(prefetcher, arguments.length * L::kBytes);
+    meter.report(arguments.length * L::kBytes);
     const std::byte* from = in + (Gathers ? line : line / L::kCount) * arguments.in_step;
     std::byte* to = out + (Gathers ? line / L::kCount : line) * arguments.out_step;
     const Lines<T, const std::byte> in_lines(from, arguments.in_step, Gathers ? count - line : 1);
@@ -214,7 +256,13 @@ void add_kernels(KernelSet& set) {
   set.gather_lines = transpose_lines<T, true>;
   set.scatter_lines = transpose_lines<T, false>;
   unrolled<kLargestButterfly + 1>([&]<int N>(Index<N>) {
-    if constexpr (has_lone_butterfly(N) && N >= Lanes<T>::kCount) {
+    // Wider vectors would add nothing to these.
+    if constexpr (has_butterfly(N) && N <= 25 && Lanes<T>::kBytes <= 32) {
+      set.radices[N].lone_line = lone_line<T, N>;
+      set.radices[N].lone_real_forward = lone_real_forward<T, N>;
+      set.radices[N].lone_real_inverse = lone_real_inverse<T, N>;
+    }
+    if constexpr (has_whole_butterfly(N) && N >= Lanes<T>::kCount) {
       set.radices[N].short_lines = short_lines<T, N>;
       if constexpr (N <= 16 && N != 11 && N != 13) {
         set.radices[N].short_real_forward = short_real_forward<T, N>;

@@ -1,3 +1,4 @@
+#include "backends/cpu/fft/kernel_costs.hpp"
 #include "backends/cpu/fft/passes.hpp"
 #include "backends/cpu/fft/tuning.hpp"
 
@@ -10,6 +11,33 @@ StepPtr columns_as_lines(Builder& builder, const Task& task) {
   lines.items = task.loops.back();
   lines.loops.clear();
   return nested(task.items, lines.items.count, false, plan_task(builder, lines));
+}
+
+// Null unless it is cheaper than the copies.
+StepPtr plan_fused_panel(Builder& builder, const Task& task, double plain_cost) {
+  const FftAxis& axis = task.axes[0];
+  const int64_t columns = task.loops.back().count;
+  const int64_t row_bytes = columns * task.in_type().bytes();
+  const bool fuses_in = task.in_real != builder.real || axis.in_extent < axis.length;
+  // Padding is told from data by its address.
+  const bool ascends = axis.in_extent == 1 || axis.in_stride >= row_bytes;
+  const int64_t in_stride = axis.in_extent == 1 ? row_bytes : axis.in_stride;
+  const Fusion fusion = fusion_of(builder, task, fuses_in && ascends, (axis.in_extent - 1) * in_stride + row_bytes);
+  if (fusion.sides() == 0 || (fuses_in && !fusion.in)) return nullptr;
+  const Schedule schedule = builder.costs.for_columns(axis.length, columns, in_stride, axis.out_stride, fusion);
+  const double copies = (fusion.in ? copy_cost(false, task.in_real, false) : 0) +
+                        (fusion.out ? copy_cost(false, task.out_real, true) : 0);
+  const double registers = static_cast<double>(axis.length) / builder.sets[0].lanes;
+  if (schedule.cost + registers * fusion_cost(fusion) >= plain_cost + registers * copies) return nullptr;
+
+  const Arrays arrays(*schedule.set, schedule.radices, columns);
+  auto chain = std::make_unique<Chain>(task.items, block_of(task.items, arrays.bytes()));
+  const Place place = chain->reserve(arrays.bytes());
+  const ColumnView in{kIn, task.items.in_step, in_stride, task.cold_in, fusion.in, fusion.in_bytes};
+  const ColumnView out{kOut, task.items.out_step, axis.out_stride, task.cold_out, fusion.out};
+  PassChain{builder, *chain, task.is_inverse()}.add(arrays, &in, place, out, task.scale);
+  chain->label = label_of(schedule, "columns") + " fused";
+  return chain;
 }
 
 StepPtr plan_panel(Builder& builder, const Task& task, const Schedule& schedule) {
@@ -88,7 +116,7 @@ StepPtr plan_columns(Builder& builder, const Task& task) {
   const int64_t columns = task.loops.back().count;
   const Schedule schedule = builder.costs.for_columns(axis.length, columns, axis.in_stride, axis.out_stride);
   if (schedule.cost == kImpossible) return columns_as_lines(builder, task);
-  if (without_factors_to(axis.length, 13) != 1 || columns < builder.sets[0].lanes) {
+  if (has_large_factor(axis.length) || columns < builder.sets[0].lanes) {
     constexpr double kGatherAndScatterCycles = 2;
     const double by_lines =
         builder.costs.for_lines(axis.length, columns).cost + kGatherAndScatterCycles * static_cast<double>(axis.length);
@@ -107,54 +135,8 @@ StepPtr plan_columns(Builder& builder, const Task& task) {
   const bool can_split = schedule.radices.size() > 2 && task.in_real == builder.real && axis.in_extent == axis.length;
   if (can_split && axis.length * columns * builder.element_bytes > tuning::split_panel_bytes())
     return plan_split_panel(builder, task, schedule);
+  if (StepPtr fused = plan_fused_panel(builder, task, schedule.cost)) return fused;
   return plan_panel(builder, task, schedule);
-}
-
-StepPtr plan_line(Builder& builder, const Task& task) {
-  const FftAxis& axis = task.axes[0];
-  const ElementType in_type{builder.real, task.in_type().complex};
-  const ElementType out_type{builder.real, task.out_type().complex};
-  const int64_t in_extent = task.padded_in_extent(0);
-  const int64_t out_extent = task.out_extent(0);
-  const bool strided_in = in_extent > 1 && axis.in_stride != task.in_type().bytes();
-  const bool strided_out = out_extent > 1 && axis.out_stride != task.out_type().bytes();
-  const bool stages_in = strided_in || task.in_real != builder.real || axis.in_extent < in_extent;
-  const bool stages_out = strided_out || task.out_real != builder.real;
-
-  Lines lines{task, axis.length, task.is_inverse(), task.items};
-  const auto transform = [&] {
-    return task.is_real() ? plan_real_lines(builder, lines) : plan_complex_lines(builder, lines);
-  };
-  if (!stages_in && !stages_out) return transform();
-
-  const int64_t pitch =
-      uncongested(std::max(capped_product(in_extent, in_type.bytes()), capped_product(out_extent, out_type.bytes())));
-  int64_t block = block_of(task.items, pitch);
-  if (strided_in || strided_out) {
-    // Neighbouring lines may share their cache lines.
-    const int64_t neighbours = std::min(2 * kCacheLineBytes / bytes_of(builder.real), tuning::kThreadBytes / pitch);
-    block = std::max(block, std::min(task.items.count, neighbours));
-  }
-  auto chain = std::make_unique<Chain>(task.items, block);
-  const Place staged = chain->reserve(pitch);
-  lines.items = {block, stages_in ? pitch : task.items.in_step, stages_out ? pitch : task.items.out_step};
-  lines.aliasing = stages_in && stages_out ? Conditions::by_line : Conditions::apart;
-  if (stages_in) {
-    chain->add(kIn, staged,
-               plan_move(builder, {block, task.items.in_step, pitch},
-                         {{axis.in_extent, axis.in_stride, in_type.bytes()}}, task.in_type(), in_type, task.threads));
-    const int64_t padding = (in_extent - axis.in_extent) * in_type.bytes();
-    const Place zeros = staged + axis.in_extent * in_type.bytes();
-    if (padding > 0 && stages_out) chain->add(zeros, zeros, zeroing(pitch, padding));
-    if (padding > 0 && !stages_out) chain->add_once(zeros, zeroing(pitch, padding));
-  }
-  chain->add(stages_in ? staged : kIn, stages_out ? staged : kOut, transform());
-  if (stages_out) {
-    chain->add(staged, kOut,
-               plan_move(builder, {block, pitch, task.items.out_step},
-                         {{out_extent, out_type.bytes(), axis.out_stride}}, out_type, task.out_type(), task.threads));
-  }
-  return chain;
 }
 
 }  // namespace sheaf::impl::cpu::fft
