@@ -170,6 +170,9 @@ double line_cost(Builder& builder, const Task& task, int64_t count);
 // As plan_task, with the loop of columns cut into panels.
 StepPtr plan_panels(Builder& builder, const Task& task, int64_t width);
 
+// As plan_columns, for a panel that outgrows L2. `points` is its first radix.
+StepPtr plan_split_panel(Builder& builder, const Task& task, int64_t points);
+
 StepPtr plan_complex_lines(Builder& builder, const Lines& lines);
 StepPtr plan_real_lines(Builder& builder, const Lines& lines);
 StepPtr plan_real_lines_as_columns(Builder& builder, const Lines& lines, const Schedule& schedule);

@@ -87,28 +87,6 @@ StepPtr plan_panel(Builder& builder, const Task& task, const Schedule& schedule)
   return chain;
 }
 
-// A panel that outgrows L2: after its first pass, each of the shorter transforms is finished while it is in cache.
-StepPtr plan_split_panel(Builder& builder, const Task& task, const Schedule& schedule) {
-  const FftAxis& axis = task.axes[0];
-  const Loop& columns = task.loops.back();
-  const int64_t points = schedule.radices[0];
-  const int64_t rows = axis.length / points;
-  const int64_t row_bytes = uncongested(columns.count * builder.element_bytes);
-  const int64_t block_bytes = uncongested(rows * row_bytes);
-
-  auto chain = std::make_unique<Chain>(task.items, 1);
-  const Place blocks = chain->reserve(points * block_bytes);
-  PassChain{builder, *chain, task.is_inverse()}.add_split(
-      *builder.costs.set_within(columns.count), axis.length, points, columns.count,
-      {kIn, task.items.in_step, axis.in_stride, task.cold_in}, {blocks, 0, row_bytes, true}, block_bytes, task.scale);
-  Task rest = task;
-  static_cast<Conditions&>(rest) = {.cold_in = true, .cold_out = true};
-  rest.axes = {{rows, rows, row_bytes, points * axis.out_stride}};
-  rest.items = {points, block_bytes, axis.out_stride};
-  chain->add(blocks, kOut, nested({1, 0, 0}, points, true, plan_columns(builder, rest)));
-  return chain;
-}
-
 }  // namespace
 
 StepPtr plan_columns(Builder& builder, const Task& task) {
@@ -134,7 +112,7 @@ StepPtr plan_columns(Builder& builder, const Task& task) {
   if (columns > width + width / 2) return plan_panels(builder, task, width);
   const bool can_split = schedule.radices.size() > 2 && task.in_real == builder.real && axis.in_extent == axis.length;
   if (can_split && axis.length * columns * builder.element_bytes > tuning::split_panel_bytes())
-    return plan_split_panel(builder, task, schedule);
+    return plan_split_panel(builder, task, schedule.radices[0]);
   if (StepPtr fused = plan_fused_panel(builder, task, schedule.cost)) return fused;
   return plan_panel(builder, task, schedule);
 }

@@ -4,26 +4,27 @@
 namespace sheaf::impl::cpu::fft {
 namespace {
 
+using Chirp = std::vector<std::complex<double>>;
+
 // exp(∓πi·k²/n) for k below n.
-template <class Append>
-void append_chirp(int64_t length, bool inverse, const Append& append) {
+Chirp chirp_of(int64_t length, bool inverse) {
   const Roots roots(2 * length, inverse);
+  Chirp chirp(length);
   for (int64_t k = 0, square = 0; k < length; ++k) {
-    append(roots[square]);
+    chirp[k] = roots[square];
     square += 2 * k + 1;
     if (square >= 2 * length) square -= 2 * length;
   }
+  return chirp;
 }
 
 // The transform of the conjugate chirp, at each distance from an input to an output, wrapped around `padded` points.
-const std::byte* filter_spectrum(Builder& builder, const Lines& lines, const Convolution& shape, const Step& forward) {
+const std::byte* filter_spectrum(Builder& builder, const Chirp& chirp, const Convolution& shape, const Step& forward) {
   const int64_t padded = shape.padded;
   const double scale = 1 / static_cast<double>(padded);
-  std::vector<std::complex<double>> chirp;
-  append_chirp(lines.length, !lines.inverse, [&](std::complex<double> value) { chirp.push_back(value * scale); });
   return builder.transformed_table(padded, forward, [&](const auto& append) {
     for (int64_t k = 0; k < padded; ++k)
-      append(k < shape.outputs ? chirp[k] : padded - k < shape.inputs ? chirp[padded - k] : 0);
+      append(std::conj(k < shape.outputs ? chirp[k] : padded - k < shape.inputs ? chirp[padded - k] : 0) * scale);
   });
 }
 
@@ -51,9 +52,10 @@ StepPtr plan_convolution(Builder& builder, const Lines& lines, const Convolution
   };
   StepPtr forward = transform(false);
   const std::string label = text("convolution of ", lines.length, " by (", forward->label, ")");
-  const std::byte* filter = filter_spectrum(builder, lines, shape, *forward);
-  const std::byte* chirp =
-      builder.table(lines.length, [&](const auto& append) { append_chirp(lines.length, lines.inverse, append); });
+  const Chirp exact_chirp = chirp_of(lines.length, lines.inverse);
+  const std::byte* filter = filter_spectrum(builder, exact_chirp, shape, *forward);
+  const std::byte* chirp = builder.table(
+      lines.length, [&](const auto& append) { std::for_each(exact_chirp.begin(), exact_chirp.end(), append); });
 
   chain->add(kIn, signal, multiply(lines.items.in_step, padded_bytes, shape.inputs, chirp));
   chain->add(signal, signal + line_bytes, zeroing(padded_bytes, padded_bytes - line_bytes));

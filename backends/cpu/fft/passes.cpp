@@ -192,34 +192,6 @@ void PassChain::add(const Arrays& arrays, const ColumnView* in, Place place, con
   }
 }
 
-void PassChain::add_split(const KernelSet& set, int64_t length, int64_t points, int64_t columns, const ColumnView& in,
-                          const ColumnView& out, int64_t block_bytes, double scale) const {
-  const int64_t rows = length / points;
-  const int64_t vectors = ceil_div(columns, set.lanes);
-  require_memory(capped_product(rows * vectors, sizeof(ButterflyPlace)));
-  std::vector<ButterflyPlace> places;
-  for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t vector = 0; vector < vectors; ++vector) {
-      const int64_t column = first_column(set, columns, vector) * builder.element_bytes;
-      places.push_back(
-          {row * in.row_stride + column, row * out.row_stride + column, row * (points - 1) * builder.element_bytes});
-    }
-  }
-  const KernelArguments arguments{.in_step = in.item_step,
-                                  .out_step = out.item_step,
-                                  .in_stride = rows * in.row_stride,
-                                  .out_stride = block_bytes,
-                                  .length = points,
-                                  .twiddles = pass_twiddles(builder, length, points, inverse, scale),
-                                  .scale = scale,
-                                  .inverse = inverse,
-                                  .in_lookahead = lookahead(in.cold, set, points),
-                                  .out_lookahead = lookahead(out.cold, set, points)};
-  StepPtr step = pass_step(builder, set, Stage::first, arguments, std::move(places));
-  step->label = text(set.isa, " split by ", points);
-  chain.add(in.place, out.place, std::move(step));
-}
-
 std::string label_of(std::span<const int64_t> radices) {
   std::string label;
   for (const int64_t radix : radices) label += text(label.empty() ? "" : "x", radix);

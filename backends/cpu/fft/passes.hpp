@@ -71,10 +71,6 @@ struct PassChain {
   // A null `in` means that the data is in the arrays.
   void add(const Arrays& arrays, const ColumnView* in, Place place, const ColumnView& out, double scale = 1) const;
 
-  // One twiddled pass down `length` rows, which leaves `points` shorter transforms, `block_bytes` apart.
-  void add_split(const KernelSet& set, int64_t length, int64_t points, int64_t columns, const ColumnView& in,
-                 const ColumnView& out, int64_t block_bytes, double scale) const;
-
   // Null for a pass that needs none.
   const std::byte* twiddles(const Arrays& arrays, size_t pass, double scale) const;
 
