@@ -10,6 +10,8 @@ internal = {
   'gnu_symbol_visibility': 'inlineshidden',
   'pic': true,
 }
+# For many small files, whose build is mostly the standard headers. Their private names must differ.
+as_one_file = ['unity=on', 'unity_size=32']
 
 subdir('backends/common')
 subdir('backends/cpu')

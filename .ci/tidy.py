@@ -7,6 +7,8 @@ import hashlib
 import json
 import os
 import platform
+import re
+import shlex
 import subprocess
 import sys
 import time
@@ -19,12 +21,23 @@ ONE_TARGET = ["-DHWY_COMPILE_ONLY_STATIC"] + (["-march=haswell", "-maes"] if pla
 EXTRA_FLAGS = [*ONE_TARGET, "-w"]
 
 
+def separate_commands(build: Path, command: dict[str, str]) -> list[dict[str, str]]:
+    """One for each source that Meson has joined into a unity file."""
+    unit = command["file"]
+    if not re.search(r"-unity\d+\.c(pp)?$", unit):
+        return [command]
+    sources = re.findall(r"#include *<(.+)>", (build / unit).read_text(encoding="utf-8"))
+    flags = command["command"].rpartition(" -c ")[0]
+    return [{**command, "file": source, "command": f"{flags} -c {shlex.quote(source)}"} for source in sources]
+
+
 def first_commands(build: Path) -> dict[Path, dict[str, str]]:
     commands: dict[Path, dict[str, str]] = {}
-    for command in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
-        source = (build / command["file"]).resolve()
-        if source.suffix in (".c", ".cpp") and build not in source.parents:
-            commands.setdefault(source, command)
+    for compiled in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
+        for command in separate_commands(build, compiled):
+            source = (build / command["file"]).resolve()
+            if source.suffix in (".c", ".cpp") and build not in source.parents:
+                commands.setdefault(source, command)
     return commands
 
 

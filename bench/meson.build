@@ -19,7 +19,7 @@ bench_untimed = static_library(
   include_directories: [bench_includes, public_includes],
   cpp_args: '-DSHEAF_BENCH_MODULE_FOLDER="@0@"'.format(bench_prefix_from_program / bench_module_folder),
   dependencies: cli11_dep,
-  override_options: ['optimization=0'],
+  override_options: as_one_file + 'optimization=0',
 )
 bench_loops = static_library('sheaf_bench_loops', 'peers/fft_loops.cpp', include_directories: bench_includes,
                              dependencies: bench_openmp_dep)

@@ -39,7 +39,7 @@ support_library = static_library(
   'fuzz/blas.cpp', 'fuzz/descriptors.cpp', 'fuzz/fuzz.cpp',
   cpp_args: test_args + '-ftree-vectorize',
   include_directories: test_includes,
-  override_options: ['optimization=2'],
+  override_options: as_one_file + 'optimization=2',
 )
 support_dep = declare_dependency(link_with: support_library, compile_args: test_args,
                                  include_directories: test_includes, dependencies: dependency('threads'))
@@ -51,7 +51,7 @@ foreach suite : abi_suites
   abi_sources += files('abi' / suite + '.cpp')
 endforeach
 abi_library = static_library('sheaf_abi_suites', abi_sources, dependencies: catch_dep.partial_dependency(
-  compile_args: true, includes: true), override_options: unoptimised)
+  compile_args: true, includes: true), override_options: unoptimised + as_one_file)
 abi_suites_dep = declare_dependency(link_whole: abi_library, dependencies: [support_dep, catch_dep])
 
 abi_tests = executable('abi-tests', dependencies: [abi_suites_dep, sheaf_dep])

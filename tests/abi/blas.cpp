@@ -2,6 +2,7 @@
 #include <cfenv>
 #include <functional>
 
+#include "tests/abi/refused.hpp"
 #include "tests/support/blas_calls.hpp"
 #include "tests/support/catch.hpp"
 
@@ -183,13 +184,6 @@ std::vector<Refusal> refusals() {
 
 BlasArguments small(Routine routine) {
   return {.routine = routine, .m = 4, .n = 5, .nrhs = 2, .count = 3, .ld = {6, 6, 6}, .stride = {30, 30, 30}};
-}
-
-void check_refused(sheaf_status status, const std::string& words) {
-  const std::string message = sheaf_last_error();
-  CAPTURE(words, message);
-  CHECK(status == SHEAF_INVALID_ARGUMENT);
-  CHECK(message.find(words) != std::string::npos);
 }
 
 TEST_CASE("A refusal names the BLAS-style argument, and changes nothing in any group", "[blas]") {

@@ -10,7 +10,6 @@ namespace {
 
 constexpr int32_t kTypes[] = {SHEAF_F32, SHEAF_F64, SHEAF_COMPLEX_F32, SHEAF_COMPLEX_F64};
 constexpr int32_t kTriangles[] = {SHEAF_LOWER, SHEAF_UPPER};
-constexpr Value kI{0, 1};
 
 CholeskyCase some_systems(Random& random, int32_t dtype, int64_t count, int64_t n) {
   const auto dense = random.pick({sheaf_row_major, sheaf_col_major});

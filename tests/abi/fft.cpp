@@ -10,7 +10,6 @@ namespace {
 
 constexpr int32_t kKinds[] = {SHEAF_FFT_FORWARD, SHEAF_FFT_INVERSE, SHEAF_FFT_REAL_FORWARD, SHEAF_FFT_REAL_INVERSE};
 constexpr int32_t kPrecisions[] = {SHEAF_F32, SHEAF_F64};
-constexpr Value kI{0, 1};
 
 FftCase with_values(FftCase fft, Values values) {
   fft.values = std::move(values);

@@ -1,6 +1,7 @@
 #include <array>
 #include <cstring>
 
+#include "tests/abi/refused.hpp"
 #include "tests/fuzz/fuzz.hpp"
 #include "tests/support/catch.hpp"
 
@@ -8,13 +9,6 @@ namespace sheaf::test {
 namespace {
 
 constexpr int64_t kHuge = int64_t{1} << 62;
-
-void check_refused(sheaf_status status, const std::string& argument) {
-  const std::string message = sheaf_last_error();
-  INFO("expected a refusal that names " << argument << "; the last error is: " << message);
-  CHECK(status == SHEAF_INVALID_ARGUMENT);
-  CHECK(message.find(argument) != std::string::npos);
-}
 
 // Each call spoils a copy of a valid descriptor.
 template <class Descriptor>

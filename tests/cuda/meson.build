@@ -55,6 +55,7 @@ if get_option('b_sanitize') == 'none' and cpp.has_multi_link_arguments(kernel_ch
     'cuda-sanitized-tests', host_kernels, link_whole: [stand_in_parts, cuda_suites_library], export_dynamic: true,
     link_args: kernel_checks,
     kwargs: stand_in_settings + {'cpp_args': [stand_in_settings['cpp_args'], kernel_checks],
+                                 'override_options': ['optimization=g'],
                                  'dependencies': [stand_in_settings['dependencies'], abi_suites_dep]},
   )
   test('sanitized kernels', sanitized_tests, args: '[fft],[matrix],[cholesky],[kernels]', suite: 'cuda-host',

@@ -2,7 +2,7 @@
 host_tests = executable(
   'host-tests', 'allocations.cpp', 'memory.cpp', 'neighbours.cpp', 'process.cpp',
   dependencies: [catch_dep, support_dep, sheaf_dep, dependency('openmp'), cpp.find_library('dl', required: false)],
-  override_options: unoptimised,
+  override_options: unoptimised + as_one_file,
 )
 impostor = shared_module('impostor', 'impostor.c')
 

@@ -12,6 +12,8 @@ namespace sheaf::test {
 using Exact = long double;
 using Value = std::complex<Exact>;
 using Values = std::vector<Value>;
+
+inline constexpr Value kI{0, 1};
 using Extents = std::vector<int64_t>;
 
 int64_t product(const Extents& extents);

@@ -12,7 +12,7 @@
 
 using namespace sheaf::stand_in;
 
-namespace {
+namespace sheaf::stand_in {
 
 constexpr int kLargestBatch = 65535;
 
@@ -32,7 +32,7 @@ struct Handle : Counted {
   }
 };
 
-}  // namespace
+}  // namespace sheaf::stand_in
 
 struct cublasContext : Handle {
   void* workspace = nullptr;
