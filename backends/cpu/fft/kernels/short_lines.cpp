@@ -4,7 +4,6 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/fft/kernels/short_lines.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/fft/kernels/places-inl.hpp"
 #include "backends/cpu/fft/kernels/real_butterfly-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -192,9 +191,8 @@ template <class T, int N>
 void lone_line(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t /*count*/,
                Prefetcher* /*prefetcher*/) {
   using L = Lanes<T, hn::CappedTag<T, 2>>;
-  const auto from = DirectedPoints<N>(L::kBytes, arguments.inverse).from(in);
   butterfly<N>(
-      L(), [&](int j) SHEAF_INLINED { return L::load_once(from(j)); },
+      L(arguments.inverse), [&](int j) SHEAF_INLINED { return L::load_once(in + j * L::kBytes); },
       [&](int k, typename L::Value x) SHEAF_INLINED { L::store(x, out + k * L::kBytes); });
 }
 
