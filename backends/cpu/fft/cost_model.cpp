@@ -287,7 +287,8 @@ Schedule CostModel::real_columns(Passes& passes, int64_t length, bool inverse) c
     for (int points = 2; points <= std::min<int64_t>(rows, kLargestOddRadix); ++points) {
       const int64_t rest = rows / points;
       if (rows % points != 0 || !is_real_radix(set, points, inverse && rest > 1)) continue;
-      const auto vectors = static_cast<double>(groups * rest * (points / 2 + 1));
+      const int64_t bins = points / 2 + 1;
+      const auto vectors = static_cast<double>(groups * rest * bins);
       const double real_pass = real_item_pass_cost(set, points) +
                                conflict_cost(points, length / points * element_bytes_ / 2) +
                                set.slowness * (kRealRow + (inverse && rest > 1 ? kRealTwiddle : 0));
