@@ -59,6 +59,24 @@ TEST_CASE("Batches of small matrices, scaled and added on the move", "[matrix]")
   }
 }
 
+TEST_CASE("One small matrix, with tiles that overlap or fit", "[matrix]") {
+  Sweep sweep;
+  Random& random = sweep.random();
+  for (const int32_t dtype : kComputedTypes) {
+    for (int trial = 0; trial < 16; ++trial) {
+      const int64_t multiple = trial % 4 == 0 ? 4 : 1;
+      const int64_t rows = multiple * random.between(2, 22 / multiple);
+      const int64_t cols = random.chance(30) ? rows : multiple * random.between(2, 22 / multiple);
+      const MatrixCase dense = transposition(dtype, 1, rows, cols);
+      const MatrixCase matrix = random.chance(50) ? dense : with_pitches(dense, cols + 1, rows + 3);
+      for (const MatrixCase& each :
+           {matrix, in_place(scaled(matrix)), added(scaled(matrix), false), added(matrix, true)}) {
+        REQUIRE(sweep.sample(each) == "");
+      }
+    }
+  }
+}
+
 TEST_CASE("Long batches of tiny matrices with padding", "[matrix]") {
   Sweep sweep;
   Random& random = sweep.random();
@@ -94,6 +112,7 @@ TEST_CASE("Leading dimensions that crowd the cache", "[matrix]") {
       REQUIRE(sweep.sample(matrix) == "");
       REQUIRE(sweep.sample(in_place(matrix)) == "");
       REQUIRE(sweep.sample(in_place(scaled(matrix))) == "");
+      REQUIRE(sweep.sample(added(scaled(matrix), sweep.random().chance(50))) == "");
     }
   }
 }

@@ -14,7 +14,7 @@ const MatrixCrossovers& matrix_crossovers() {
   static const int64_t in_memory = std::clamp(cache_sizes().level3 / 2, 4 * kMiB, 16 * kMiB);
   static const MatrixCrossovers crossovers{.threaded = 3 * kMiB / 4,
                                            .shared_square = 8 * kMiB,
-                                           .far = 6 * kMiB,
+                                           .far = 4 * kMiB,
                                            .in_memory = in_memory,
                                            .lines = in_memory * 5 / 8,
                                            .panels = 64 * kMiB};

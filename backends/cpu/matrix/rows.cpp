@@ -106,7 +106,7 @@ struct Row {
 };
 
 template <class Formula>
-void store_rows(const Box& given, const Factors& factors, Lookahead& ahead) {
+HWY_NOINLINE void store_rows(const Box& given, const Factors& factors, Lookahead& ahead) {
   using R = Row<Formula>;
   constexpr int kVectors = Formula::kUnrolled ? 2 : 1;
   constexpr int64_t kStep = kVectors * R::kLanes;
@@ -164,7 +164,23 @@ void drain(int64_t bytes, std::byte* out, const std::byte* buffer, const std::by
 }
 
 template <class Formula>
-constexpr RowKernel kKernel{store_rows<Formula>, stream_row<Formula>};
+void store_row(int64_t bytes, std::byte* out, const std::byte* first, const std::byte* second, const Factors& factors,
+               Lookahead& ahead) {
+  const View row{nullptr, 0, 0, 1};
+  store_rows<Formula>({{1, 1, bytes}, row.at(out), {row.at(first), row.at(second)}}, factors, ahead);
+}
+
+template <class Formula>
+constexpr RowKernel kernel_of() {
+  if constexpr (HWY_TARGET == HWY_EMU128) {  // it has no stores that pass the caches
+    return {store_rows<Formula>, store_row<Formula>};
+  } else {
+    return {store_rows<Formula>, stream_row<Formula>};
+  }
+}
+
+template <class Formula>
+constexpr RowKernel kKernel = kernel_of<Formula>();
 
 // In the order of Real.
 template <class In>

@@ -95,7 +95,7 @@ class SmallSquares {
 
 }  // namespace
 
-constexpr MovingKernels kSmallSquareKernels = moving_kernels<SmallSquares, 2>();
+constexpr MovingKernels kSmallSquareKernels = narrow_kernels<SmallSquares>();
 
 }  // namespace sheaf::impl::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -103,7 +103,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sheaf::impl::cpu {
 
-const MovingKernels& small_square_kernels(int isa) { return *SHEAF_FOR_ISA(isa, kSmallSquareKernels); }
+const MovingKernels& small_square_kernels(int isa) {
+  const int narrow = HWY_NAMESPACE::narrow_isa(isa);
+  return *SHEAF_FOR_ISA(narrow, kSmallSquareKernels);
+}
 
 }  // namespace sheaf::impl::cpu
 #endif

@@ -14,6 +14,7 @@
 #include <type_traits>
 
 #include "backends/cpu/matrix/kernels.hpp"
+#include "backends/cpu/simd/isa.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::HWY_NAMESPACE {
@@ -126,6 +127,8 @@ struct Keep {
 
   explicit Keep(const Factors& /*factors*/) {}
 
+  static BoxKernel among(const MovingKernels& kernels) { return kernels.keeping(kUnit); }
+
   template <class D>
   HWY_INLINE hn::Vec<D> apply(D /*d*/, hn::Vec<D> v, const std::byte* /*second*/) const {
     return v;
@@ -139,6 +142,10 @@ class Compute {
   static constexpr bool kComputes = true;
 
   HWY_INLINE explicit Compute(const Factors& factors) : first_(factors[0]), second_(factors[Sources - 1]) {}
+
+  static BoxKernel among(const MovingKernels& kernels) {
+    return kernels.computing({sizeof(T) == 4 ? Real::f32 : Real::f64, Complex}, Sources);
+  }
 
   template <class D>
   HWY_INLINE hn::Vec<D> apply(D d, hn::Vec<D> v, const std::byte* second) const {
@@ -170,6 +177,23 @@ constexpr auto moving_kernels() {
     }
   }
   return kernels;
+}
+
+// Matrices that are too small to gain from 64-byte vectors use the kernels of AVX2, to keep the library small.
+inline constexpr bool kBorrowsNarrowKernels = HWY_TARGET == HWY_AVX3 && (HWY_TARGETS & HWY_AVX2) != 0;
+
+template <template <class> class Kernel, int LeastUnit = 2, bool Computes = (HWY_MAX_BYTES > 16)>
+constexpr auto narrow_kernels() {
+  if constexpr (kBorrowsNarrowKernels) {
+    return KernelsByType<decltype(&Kernel<Keep<4>>::run)>{};
+  } else {
+    return moving_kernels<Kernel, 2, LeastUnit, Computes>();
+  }
+}
+
+// The ISA that has them.
+inline int narrow_isa(int isa) {
+  return highway_target(isa) == HWY_AVX3 && (HWY_TARGETS & HWY_AVX2) != 0 ? isa + 1 : isa;
 }
 
 }  // namespace sheaf::impl::cpu::HWY_NAMESPACE

@@ -10,6 +10,10 @@
 #include "backends/cpu/matrix/listing.hpp"
 #include "backends/cpu/simd/isa.hpp"
 
+namespace sheaf::impl::cpu::N_AVX2 {
+extern const MovingKernels kTransposingKernels;  // NOLINT(readability-redundant-declaration): once for each target
+}
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/matrix/transpose.cpp"
 #include <hwy/foreach_target.h>
@@ -31,7 +35,9 @@ class Transposition {
         return;
       }
     }
-    if constexpr (HWY_TARGET != HWY_EMU128) {
+    if constexpr (kBorrowsNarrowKernels) {
+      if (box.listing != nullptr) return Finish::among(N_AVX2::kTransposingKernels)(box, factors, ahead);
+    } else if constexpr (HWY_TARGET != HWY_EMU128) {
       if (box.listing != nullptr) {
         const Listing::Kind kind = box.listing->kind();
         if (kind == Listing::Kind::across_items) return across_items(box, factors, ahead);
@@ -296,7 +302,7 @@ class SingleTransposition {
 
 }  // namespace
 
-constexpr KernelsByType<SingleKernel> kSingleKernels = moving_kernels<SingleTransposition, 2, 4, true>();
+constexpr KernelsByType<SingleKernel> kSingleKernels = narrow_kernels<SingleTransposition, 4, true>();
 constexpr MovingKernels kTransposingKernels = moving_kernels<Transposition, 2>();
 
 }  // namespace sheaf::impl::cpu::HWY_NAMESPACE
@@ -307,7 +313,10 @@ namespace sheaf::impl::cpu {
 
 const MovingKernels& transposing_kernels(int isa) { return *SHEAF_FOR_ISA(isa, kTransposingKernels); }
 
-const KernelsByType<SingleKernel>& single_kernels(int isa) { return *SHEAF_FOR_ISA(isa, kSingleKernels); }
+const KernelsByType<SingleKernel>& single_kernels(int isa) {
+  const int narrow = HWY_NAMESPACE::narrow_isa(isa);
+  return *SHEAF_FOR_ISA(narrow, kSingleKernels);
+}
 
 }  // namespace sheaf::impl::cpu
 #endif
