@@ -96,7 +96,12 @@ bool in_place_pays_off(const CholeskyProblem& problem) {
   // A narrow solve reads each element too seldom to repay a copy.
   const bool narrow = problem.rhs_count <= 4;
   if (narrow && !problem.factors && cache_sets(problem) >= 32) return true;
-  return !crowds_cache(problem) && live_elements(problem) <= (problem.type.complex ? 480 : narrow ? 1200 : 800);
+  // In place, complex numbers are taken apart at each use.
+  const bool keeps = problem.factors && !problem.stores_factor;
+  const int most_complex = problem.rhs_count == 0 ? 480 : keeps ? 120 : 240;
+  return !crowds_cache(problem) && live_elements(problem) <= (problem.type.complex ? most_complex
+                                                              : narrow             ? 1200
+                                                                                   : 800);
 }
 
 // OpenBLAS has threads inside one factorization, but gains less from them than a batch does from ours.

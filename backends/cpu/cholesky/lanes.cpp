@@ -56,7 +56,7 @@ class LanesPlan final : public CholeskyPlan {
         shares_(shares) {
     const bool has_rest = problem.count % kernel.lanes != 0;
     const int64_t values =
-        std::max(schedule_.groups_per_round * schedule_.group_values(), has_rest ? rest_.group_values() : 0);
+        std::max(schedule_.scratch_groups() * schedule_.group_values(), has_rest ? rest_.group_values() : 0);
     thread_bytes_ = thread_pitch(values * kernel.lanes * problem.type.bytes(), shares_.threads());
     reserve_workspace(shares_.threads() * thread_bytes_);
   }

@@ -24,6 +24,8 @@ struct LanesSchedule {
   int64_t inverses_offset() const { return holds_factor() ? problem.order * pitch() : 0; }
   int64_t rhs_offset() const { return inverses_offset() + problem.order; }
   int64_t group_values() const { return rhs_offset() + problem.order * rhs_per_pass; }
+  // In place the groups' scratch memory is interleaved too, and an odd width spreads it over the cache.
+  int64_t scratch_groups() const { return in_place ? groups_per_round | 1 : groups_per_round; }
 };
 
 struct LanesKernel {

@@ -371,7 +371,7 @@ class InPlaceRounds : Steps<T, Complex, true> {
  private:
   InPlaceRounds(const LanesSchedule& schedule, const CholeskyOperands& operands, T* scratch)
       : Base(schedule, operands, kSize) {
-    const int64_t width = schedule.groups_per_round * kSize;
+    const int64_t width = schedule.scratch_groups() * kSize;
     l_ = {scratch, schedule.pitch() * width, width};
     this->inverses_ = {scratch + schedule.inverses_offset() * width, {}, width};
     saved_ = {scratch + schedule.rhs_offset() * width, order_ * width, width};
