@@ -281,7 +281,7 @@ Schedule CostModel::real_columns(Passes& passes, int64_t length, bool inverse) c
         bytes > tuning::across_items_bytes()) {
       continue;
     }
-    const double beyond = beyond_level1_cost(set, 2 * bytes) / 2;
+    const double beyond = beyond_level1_cost(set, 2 * bytes) * (inverse ? 0.9 : 0.5);
     const double joining = static_cast<double>(ceil_div(rows / 2 + 1, set.line_lanes())) *
                            (joining_pass_cost(set, columns) + conflict_cost(columns, rows * element_bytes_) * columns);
     for (int points = 2; points <= std::min<int64_t>(rows, kLargestOddRadix); ++points) {

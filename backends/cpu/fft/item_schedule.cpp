@@ -14,6 +14,7 @@ namespace {
 constexpr double kBeyondLevel1 = 0.6;
 constexpr double kCopy = 1.5;
 constexpr double kMisalignedRows = 0.7;
+constexpr double kMisalignedStore = 1.5;
 
 struct Factors {
   std::vector<int64_t> radices;
@@ -79,8 +80,9 @@ class Estimator {
     for (size_t inner = first + 1; inner < task_.axes.size(); ++inner) columns *= complex_extent(inner);
     const int lanes = builder_.sets[0].lanes;
     const int64_t stride = columns * builder_.element_bytes;
+    const double misaligned_share = 1 - static_cast<double>(std::gcd<int64_t>(columns, lanes)) / lanes;
     const double column = builder_.costs.for_columns(axis.length, columns, uncongested(stride), stride).cost +
-                          (columns % lanes != 0 ? kMisalignedRows * static_cast<double>(axis.length) / lanes : 0);
+                          kMisalignedStore * misaligned_share * static_cast<double>(axis.length) / lanes;
     const int64_t rows = axis.length * block_of({count, 0, 0}, axis.length * stride);
     const double inner = std::min(across_items(first + 1, rows).cost, axis_by_axis(first + 1, rows));
     return call_cost(1, count) + column * static_cast<double>(columns) +
