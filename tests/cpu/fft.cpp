@@ -63,6 +63,8 @@ TEST_CASE("Each way of the FFT engine is chosen, and right", "[fft]") {
       {"long line", 2, in_place(dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F64, {2 * 17 * 19 * 210}))},
       {"long line", 2, scaled(dense_fft(SHEAF_FFT_INVERSE, SHEAF_F64, {3 << 17}))},
       {"copy", 2, padded_from(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_F16, {286, 374}, 2), {280, 150})},
+      {"real line", 1, padded_from(dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F16, {3, 1024}), {3, 801})},
+      {"real line", 1, padded_from(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_BF16, {3, 1024}), {3, 301})},
       {"fused", 1, padded_from(down_columns(SHEAF_FFT_INVERSE, SHEAF_F16, 256, 37), {1, 37})},
       {"fused", 2, scaled(padded_from(dense_fft(SHEAF_FFT_INVERSE, SHEAF_BF16, {1 << 17}), {70'001}))},
       {"fused", 2, scaled(padded_from(dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F16, {1 << 18}), {200'001}))},
@@ -133,8 +135,9 @@ FftCase few_lines(Random& random) {
   const int32_t kind =
       random.pick({SHEAF_FFT_FORWARD, SHEAF_FFT_INVERSE, SHEAF_FFT_REAL_FORWARD, SHEAF_FFT_REAL_INVERSE});
   const int32_t precision = random.pick({SHEAF_F32, SHEAF_F64, SHEAF_F16, SHEAF_BF16});
-  const int64_t length = random.pick({4, 5, 7, 8, 9, 11, 12, 13, 14, 15, 16, 20, 24, 25}) * random.between(4, 32) *
-                         random.pick({1, 1, 2, 4});
+  const int64_t rows = random.chance(30) ? random.pick({16, 32}) : random.between(4, 32);
+  const int64_t length =
+      random.pick({4, 5, 7, 8, 8, 9, 11, 12, 13, 14, 15, 16, 20, 24, 25}) * rows * random.pick({1, 1, 2, 4});
   const bool in_columns = (kind == SHEAF_FFT_FORWARD || kind == SHEAF_FFT_INVERSE) && random.chance(30);
   FftCase fft = in_columns ? down_columns(kind, precision, length / 4, random.between(16, 40))
                            : dense_fft(kind, precision, {random.between(1, 3), length});

@@ -46,9 +46,7 @@ StepPtr plan_complex_lines(Builder& builder, const Lines& lines) {
     const ElementType type{builder.real, true};
     return plan_move(builder, lines.items, {}, type, type, lines.threads, lines.scale);
   }
-  const Schedule schedule = lines.fusion.sides() > 0
-                                ? builder.costs.for_fused_lines(lines.length, lines.items.count, lines.fusion)
-                                : builder.costs.for_lines(lines.length, lines.items.count);
+  const Schedule schedule = builder.costs.for_lines(lines.length, lines.items.count, lines.fusion);
   switch (schedule.way) {
     case Schedule::Way::short_lines:
       return kernel_step(schedule.set->radices[lines.length].short_lines,

@@ -176,7 +176,7 @@ Schedule CostModel::for_smooth_lines(int64_t length, int64_t count) {
   return best;
 }
 
-Schedule CostModel::for_fused_lines(int64_t length, int64_t count, const Fusion& fusion) {
+Schedule CostModel::fused_lines(int64_t length, int64_t count, const Fusion& fusion) {
   Schedule best;
   for (Passes& passes : planar_passes_) {
     Schedule within = within_line(passes, length, fusion);
@@ -186,12 +186,10 @@ Schedule CostModel::for_fused_lines(int64_t length, int64_t count, const Fusion&
   return best;
 }
 
-Schedule CostModel::for_fused_real_lines(int64_t length, int64_t count, bool inverse, const Fusion& fusion) {
+Schedule CostModel::fused_pairs(int64_t length, int64_t count, const Fusion& real_side) {
   const int64_t pairs = length / 2;
   if (length % 2 != 0 || set_within(pairs - 1) == nullptr) return {};
-  const Fusion real_side = fusion.of_real_side(inverse);
-  return by_pairs(pairs, count,
-                  (real_side.sides() > 0 ? for_fused_lines(pairs, count, real_side) : for_lines(pairs, count)).cost);
+  return by_pairs(pairs, count, for_lines(pairs, count, real_side).cost);
 }
 
 Schedule CostModel::by_pairs(int64_t pairs, int64_t count, double transform_cost) const {
@@ -270,7 +268,7 @@ Schedule CostModel::real_rows(int64_t length) {
   return best;
 }
 
-Schedule CostModel::real_columns(Passes& passes, int64_t length, bool inverse) const {
+Schedule CostModel::real_columns(Passes& passes, int64_t length, bool inverse, const Fusion& fusion) const {
   const KernelSet& set = passes.set;
   Schedule best{Schedule::Way::real_columns, &set};
   for (int columns = set.lanes; columns <= kLargestButterfly; ++columns) {
@@ -281,12 +279,20 @@ Schedule CostModel::real_columns(Passes& passes, int64_t length, bool inverse) c
         bytes > tuning::across_items_bytes()) {
       continue;
     }
+    if (!(inverse ? can_fuse(set, columns, &RadixKernels::fused_parting_pass, fusion.in)
+                  : can_fuse(set, columns, &RadixKernels::fused_joining_pass, fusion.out)))
+      continue;
     const double beyond = beyond_level1_cost(set, 2 * bytes) * (inverse ? 0.9 : 0.5);
     const double joining = static_cast<double>(ceil_div(rows / 2 + 1, set.line_lanes())) *
                            (joining_pass_cost(set, columns) + conflict_cost(columns, rows * element_bytes_) * columns);
     for (int points = 2; points <= std::min<int64_t>(rows, kLargestOddRadix); ++points) {
       const int64_t rest = rows / points;
       if (rows % points != 0 || !is_real_radix(set, points, inverse && rest > 1)) continue;
+      const auto last_pass =
+          rest > 1 ? &RadixKernels::fused_twiddled_real_last_pass : &RadixKernels::fused_real_last_pass;
+      if (!(inverse ? can_fuse(set, points, last_pass, fusion.out)
+                    : can_fuse(set, points, &RadixKernels::fused_real_first_pass, fusion.in)))
+        continue;
       const int64_t bins = points / 2 + 1;
       const auto vectors = static_cast<double>(groups * rest * bins);
       const double real_pass = real_item_pass_cost(set, points) +
@@ -306,10 +312,11 @@ Schedule CostModel::real_columns(Passes& passes, int64_t length, bool inverse) c
   return best;
 }
 
-Schedule CostModel::for_real_lines(int64_t length, int64_t count, bool inverse) {
-  Schedule best = real_through_complex(length, count, inverse);
+Schedule CostModel::for_real_lines(int64_t length, int64_t count, bool inverse, const Fusion& fusion) {
+  Schedule best = fusion.sides() > 0 ? fused_pairs(length, count, fusion.of_real_side(inverse))
+                                     : real_through_complex(length, count, inverse);
   for (Passes& passes : planar_passes_) {
-    Schedule columns = real_columns(passes, length, inverse);
+    Schedule columns = real_columns(passes, length, inverse, fusion);
     const bool fills_lanes = columns.cost < kImpossible && length >= 4 * passes.set.lanes * passes.set.lanes;
     columns.cost += call_cost(columns.radices.size(), count);
     keep_cheaper(best, std::move(columns));
@@ -346,7 +353,8 @@ Schedule CostModel::real_through_complex(int64_t length, int64_t count, bool inv
   return best;
 }
 
-Schedule CostModel::for_lines(int64_t length, int64_t count) {
+Schedule CostModel::for_lines(int64_t length, int64_t count, const Fusion& fusion) {
+  if (fusion.sides() > 0) return fused_lines(length, count, fusion);
   if (const auto known = known_lines_.find({length, count}); known != known_lines_.end()) return known->second;
   Schedule best;
   if (without_factors_to(length, kLargestOddRadix) == 1) best = for_smooth_lines(length, count);

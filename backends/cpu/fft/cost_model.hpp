@@ -45,12 +45,10 @@ class CostModel {
   Schedule for_columns(int64_t length, int64_t columns, int64_t in_stride, int64_t out_stride,
                        const Fusion& fusion = {});
 
-  // Of contiguous lines of at least two points, `count` at a time. The cost is for each line.
-  Schedule for_lines(int64_t length, int64_t count);
-  Schedule for_real_lines(int64_t length, int64_t count, bool inverse);
-  // These may be kImpossible too.
-  Schedule for_fused_lines(int64_t length, int64_t count, const Fusion& fusion);
-  Schedule for_fused_real_lines(int64_t length, int64_t count, bool inverse, const Fusion& fusion);
+  // Of contiguous lines of at least two points, `count` at a time. The cost is for each line, and may be kImpossible if
+  // a side is fused.
+  Schedule for_lines(int64_t length, int64_t count, const Fusion& fusion = {});
+  Schedule for_real_lines(int64_t length, int64_t count, bool inverse, const Fusion& fusion = {});
 
   // The first set with kernels for a lone line of that length, or null.
   const KernelSet* set_for_lone_line(int64_t length) const;
@@ -76,9 +74,11 @@ class CostModel {
   Schedule within_line(Passes& passes, int64_t length, const Fusion& fusion = {}) const;
 
   Schedule with_large_factor(int64_t length, int64_t count);
+  Schedule fused_lines(int64_t length, int64_t count, const Fusion& fusion);
+  Schedule fused_pairs(int64_t length, int64_t count, const Fusion& real_side);
   Schedule by_pairs(int64_t pairs, int64_t count, double transform_cost) const;
   Schedule real_rows(int64_t length);
-  Schedule real_columns(Passes& passes, int64_t length, bool inverse) const;
+  Schedule real_columns(Passes& passes, int64_t length, bool inverse, const Fusion& fusion) const;
   Schedule real_through_complex(int64_t length, int64_t count, bool inverse);
   Schedule convolution(int64_t least);  // of at least that many points
 

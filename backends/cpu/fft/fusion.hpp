@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "backends/common/element.hpp"
+#include "backends/cpu/fft/kernels/kernels.hpp"
 
 namespace sheaf::impl::cpu::fft {
 
@@ -18,5 +18,9 @@ struct Fusion {
   Fusion only_out() const { return {{}, out}; }
   Fusion of_real_side(bool inverse) const { return inverse ? only_out() : only_in(); }
 };
+
+inline Kernel plain_or_fused(Kernel plain, const FusedKernels& fused, std::optional<Real> stored) {
+  return stored ? fused[static_cast<int>(*stored)] : plain;
+}
 
 }  // namespace sheaf::impl::cpu::fft

@@ -22,19 +22,19 @@ struct Staging {
 
     const KernelSet& set = builder.sets[0];
     const double registers = static_cast<double>(axis.length) / set.lanes / (task.is_real() ? 2 : 1);
-    cost = (task.is_real() ? builder.costs.for_real_lines(axis.length, count, task.is_inverse())
-                           : builder.costs.for_lines(axis.length, count))
-               .cost;
+    const auto transform_cost = [&](const Fusion& ends) {
+      const Schedule schedule = task.is_real()
+                                    ? builder.costs.for_real_lines(axis.length, count, task.is_inverse(), ends)
+                                    : builder.costs.for_lines(axis.length, count, ends);
+      return schedule.cost + registers * fusion_cost(ends);
+    };
+    cost = transform_cost({});
     if (copies_in) cost += registers * copy_cost(strided_in, task.in_real, false);
     if (copies_out) cost += registers * copy_cost(strided_out, task.out_real, true);
 
     const Fusion wanted = fusion_of(builder, task, copies_in, axis.in_extent * task.in_type().bytes());
     if (strided || wanted.sides() == 0 || (copies_in && !wanted.in)) return;
-    const double fused =
-        (task.is_real() ? builder.costs.for_fused_real_lines(axis.length, count, task.is_inverse(), wanted)
-                        : builder.costs.for_fused_lines(axis.length, count, wanted))
-            .cost +
-        registers * fusion_cost(wanted);
+    const double fused = transform_cost(wanted);
     if (fused >= cost) return;
     cost = fused;
     fusion = wanted;

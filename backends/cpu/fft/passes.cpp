@@ -101,20 +101,21 @@ int lookahead(bool cold, const KernelSet& set, int64_t points) {
 std::unique_ptr<KernelStep> pass_step(Builder& builder, const KernelSet& set, Stage stage, KernelArguments arguments,
                                       std::vector<ButterflyPlace> places, int group_shift, std::optional<Real> stored) {
   const auto kernel_of = [&](const RadixKernels& kernels) {
-    if (stored)
-      return (stage == Stage::first ? kernels.fused_first_pass : kernels.fused_last_pass)[static_cast<int>(*stored)];
     if (!set.planar) return arguments.twiddles != nullptr ? kernels.middle_pass : kernels.last_pass;
-    if (stage != Stage::middle) return stage == Stage::first ? kernels.first_pass : kernels.last_pass;
+    if (stage == Stage::first) return plain_or_fused(kernels.first_pass, kernels.fused_first_pass, stored);
+    if (stage == Stage::last) return plain_or_fused(kernels.last_pass, kernels.fused_last_pass, stored);
     return arguments.twiddles != nullptr ? kernels.middle_pass : kernels.plain_middle_pass;
   };
   return butterflies(builder, set, kernel_of, false, arguments, std::move(places), group_shift);
 }
 
 StepPtr real_pass_step(Builder& builder, const KernelSet& set, Stage stage, KernelArguments arguments,
-                       std::vector<ButterflyPlace> places, int group_shift) {
+                       std::vector<ButterflyPlace> places, int group_shift, std::optional<Real> stored) {
   const auto kernel_of = [&](const RadixKernels& kernels) {
-    if (stage == Stage::first) return kernels.real_first_pass;
-    return arguments.twiddles != nullptr ? kernels.twiddled_real_last_pass : kernels.real_last_pass;
+    if (stage == Stage::first) return plain_or_fused(kernels.real_first_pass, kernels.fused_real_first_pass, stored);
+    if (arguments.twiddles == nullptr)
+      return plain_or_fused(kernels.real_last_pass, kernels.fused_real_last_pass, stored);
+    return plain_or_fused(kernels.twiddled_real_last_pass, kernels.fused_twiddled_real_last_pass, stored);
   };
   return butterflies(builder, set, kernel_of, true, arguments, std::move(places), group_shift);
 }
@@ -143,8 +144,7 @@ std::unique_ptr<KernelStep> transposing_step(Builder& builder, const Arrays& arr
       .in_bytes = lines.fusion.in_bytes};
   const RadixKernels& kernels = set.radices[points];
   auto step = std::make_unique<KernelStep>(
-      stored ? kernels.fused_transposing_pass[static_cast<int>(*stored)] : kernels.transposing_pass, arguments,
-      std::move(places));
+      plain_or_fused(kernels.transposing_pass, kernels.fused_transposing_pass, stored), arguments, std::move(places));
   step->work = round_up(rows, lanes) * points * bytes;
   return step;
 }

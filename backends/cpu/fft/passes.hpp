@@ -61,7 +61,7 @@ std::unique_ptr<KernelStep> pass_step(Builder& builder, const KernelSet& set, St
 
 // The same for the pass between real points and a half spectrum, which is the first or the last.
 StepPtr real_pass_step(Builder& builder, const KernelSet& set, Stage stage, KernelArguments arguments,
-                       std::vector<ButterflyPlace> places, int group_shift = 0);
+                       std::vector<ButterflyPlace> places, int group_shift = 0, std::optional<Real> stored = {});
 
 // The first pass of lines of `length` points, for the first `rows` rows of `arrays`.
 std::unique_ptr<KernelStep> transposing_step(Builder& builder, const Arrays& arrays, const Lines& lines, int64_t rows,

@@ -54,7 +54,8 @@ class RealColumnsPlanner {
   StepPtr real_pass() {
     const ItemLayout::Digit& digit = lines_.inverse ? layout_.digits().back() : layout_.digits().front();
     const int64_t butterflies = rows_ / digit.points;
-    const int64_t scalar_bytes = bytes_of(builder_.real);
+    const std::optional<Real> stored = lines_.inverse ? lines_.fusion.out : lines_.fusion.in;
+    const int64_t scalar_bytes = builder_.stored_bytes(stored) / 2;
     std::vector<ButterflyPlace> places;
     for (int64_t row = 0; row < butterflies; ++row) {
       for (int64_t group = 0; group < groups_; ++group) {
@@ -70,12 +71,15 @@ class RealColumnsPlanner {
                                     .in_stride = stride,
                                     .out_stride = stride,
                                     .length = digit.points,
-                                    .twiddles = passes_.twiddles(digit)};
-    return real_pass_step(builder_, set_, lines_.inverse ? Stage::last : Stage::first, arguments, std::move(places));
+                                    .twiddles = passes_.twiddles(digit),
+                                    .in_bytes = lines_.fusion.in_bytes};
+    return real_pass_step(builder_, set_, lines_.inverse ? Stage::last : Stage::first, arguments, std::move(places), 0,
+                          stored);
   }
 
   StepPtr spectrum_pass() {
-    const int64_t bytes = builder_.element_bytes;
+    const std::optional<Real> stored = lines_.inverse ? lines_.fusion.in : lines_.fusion.out;
+    const int64_t bytes = builder_.stored_bytes(stored);
     const int64_t bins = rows_ / 2 + 1;
     const int64_t run = set_.line_lanes();
     const int64_t butterflies = ceil_div(bins, run);
@@ -103,11 +107,13 @@ class RealColumnsPlanner {
                                     .out_stride = rows_ * bytes,
                                     .length = lines_.length,
                                     .twiddles = twiddles,
-                                    .table = builder_.offset_table(slots)};
+                                    .table = builder_.offset_table(slots),
+                                    .in_bytes = lines_.fusion.in_bytes};
     const RadixKernels& kernels = set_.radices[columns_];
-    auto step = std::make_unique<KernelStep>(lines_.inverse ? kernels.parting_pass : kernels.joining_pass, arguments,
-                                             std::move(places));
-    step->work = butterflies * run * columns_ * bytes;
+    const Kernel kernel = lines_.inverse ? plain_or_fused(kernels.parting_pass, kernels.fused_parting_pass, stored)
+                                         : plain_or_fused(kernels.joining_pass, kernels.fused_joining_pass, stored);
+    auto step = std::make_unique<KernelStep>(kernel, arguments, std::move(places));
+    step->work = butterflies * run * columns_ * builder_.element_bytes;
     return step;
   }
 

@@ -26,9 +26,8 @@ const std::byte* untangling_twiddles(Builder& builder, const Lines& lines, int64
 }
 
 Kernel untangling_kernel(const KernelSet& set, const Lines& lines) {
-  const std::optional<Real> stored = lines.inverse ? lines.fusion.in : lines.fusion.out;
-  if (!stored) return set.untangle;
-  return (lines.inverse ? set.fused_untangle_inverse : set.fused_untangle_forward)[static_cast<int>(*stored)];
+  return lines.inverse ? plain_or_fused(set.untangle, set.fused_untangle_inverse, lines.fusion.in)
+                       : plain_or_fused(set.untangle, set.fused_untangle_forward, lines.fusion.out);
 }
 
 template <class T>
@@ -237,10 +236,7 @@ StepPtr short_lines(Builder& builder, const KernelSet& set, const Lines& lines) 
 }  // namespace
 
 StepPtr plan_real_lines(Builder& builder, const Lines& lines) {
-  const Schedule schedule =
-      lines.fusion.sides() > 0
-          ? builder.costs.for_fused_real_lines(lines.length, lines.items.count, lines.inverse, lines.fusion)
-          : builder.costs.for_real_lines(lines.length, lines.items.count, lines.inverse);
+  const Schedule schedule = builder.costs.for_real_lines(lines.length, lines.items.count, lines.inverse, lines.fusion);
   switch (schedule.way) {
     case Schedule::Way::short_lines:
       return short_lines(builder, *schedule.set, lines);

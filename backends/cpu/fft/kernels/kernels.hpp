@@ -71,6 +71,8 @@ struct RadixKernels {
   Kernel transposing_pass = nullptr;
   // Only in a planar set, and for some radices.
   FusedKernels fused_first_pass{}, fused_transposing_pass{}, fused_last_pass{};
+  FusedKernels fused_real_first_pass{}, fused_real_last_pass{}, fused_twiddled_real_last_pass{};
+  FusedKernels fused_joining_pass{}, fused_parting_pass{};
   // Whole lines, one in each lane. A real line has twice the radix's length, and `table` as for `untangle`.
   Kernel short_lines = nullptr, short_real_forward = nullptr, short_real_inverse = nullptr;
   // One line of the radix's length, a number at a time.

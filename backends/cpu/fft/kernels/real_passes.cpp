@@ -12,23 +12,25 @@ HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::fft::HWY_NAMESPACE {
 namespace {
 
-template <class T, int N>
+template <class T, int N, class Input>
 void real_first_pass(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
                      Prefetcher* prefetcher) {
   using L = Lanes<T>;
   using Planar = PlanarLanes<T>;
   const int64_t stride = arguments.in_stride;
+  Input input(arguments);
   PlaceWalk<L::kBytes, false> walk(arguments, in, out, count, prefetcher, N);
   do {
+    input.start(walk.in_item());
     const Points<N, const std::byte> from(walk.in(), stride);
     std::byte* first = walk.out();
-    RealButterfly<T>::template forward<N>([&](int point) SHEAF_INLINED { return L::load_once(from[point]); },
+    RealButterfly<T>::template forward<N>([&](int point) SHEAF_INLINED { return input.load(from[point]); },
                                           [&](int bin, typename Planar::Value x)
                                               SHEAF_INLINED { Planar::store(x, first + bin * Planar::kBytes); });
   } while (walk.next());
 }
 
-template <class T, int N, bool Twiddled>
+template <class T, int N, bool Twiddled, class Stored = T>
 void real_last_pass(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
                     Prefetcher* prefetcher) {
   using L = Lanes<T>;
@@ -44,7 +46,7 @@ void real_last_pass(const KernelArguments& arguments, const std::byte* in, std::
           const std::byte* from = first + bin * Planar::kBytes;
           return Twiddled ? Planar::load_twiddled(from, twiddles, bin) : Planar::load(from);
         },
-        [&](int point, typename L::Value x) SHEAF_INLINED { L::store(x, to[point]); });
+        [&](int point, typename L::Value x) SHEAF_INLINED { store_as<T, Stored>(x, to[point]); });
   } while (walk.next());
 }
 
@@ -88,15 +90,27 @@ void odd_real_pass(const KernelArguments& arguments, const std::byte* in, std::b
   } while (walk.next());
 }
 
+template <class T, int N>
+void add_fused_kernels(RadixKernels& kernels) {
+  for_each_storage<T>([&]<class Stored>(Stored /*type*/, Real real) {
+    const auto index = static_cast<int>(real);
+    kernels.fused_real_first_pass[index] = real_first_pass<T, N, FusedInput<T, Stored>>;
+    kernels.fused_real_last_pass[index] = real_last_pass<T, N, false, Stored>;
+    if constexpr (N <= 16) kernels.fused_twiddled_real_last_pass[index] = real_last_pass<T, N, true, Stored>;
+  });
+}
+
 template <class T>
 void add_kernels(KernelSet& set) {
   set.odd_radix.real_first_pass = odd_real_pass<T, true>;
   set.odd_radix.real_last_pass = set.odd_radix.twiddled_real_last_pass = odd_real_pass<T, false>;
   unrolled<kLargestButterfly + 1>([&]<int N>(Index<N>) {
     if constexpr (has_butterfly(N)) {
-      set.radices[N].real_first_pass = real_first_pass<T, N>;
+      set.radices[N].real_first_pass = real_first_pass<T, N, PlainInput<T>>;
       set.radices[N].real_last_pass = real_last_pass<T, N, false>;
       if constexpr (N <= 16 && N != 11 && N != 13) set.radices[N].twiddled_real_last_pass = real_last_pass<T, N, true>;
+      // Padding and 16-bit data mostly come with powers of two.
+      if constexpr (N % 16 == 0) add_fused_kernels<T, N>(set.radices[N]);
     }
   });
 }

@@ -30,9 +30,13 @@ class Bins {
   HWY_INLINE Bins(Byte* line, const ButterflyPlace& place, int64_t stride)
       : low_(line + place.out, stride), high_(line + place.in, stride) {}
 
-  HWY_INLINE Value load(int q) const { return 2 * q < N ? L::load_once(low_[q]) : mirrored(L::load(high_[N - 1 - q])); }
+  template <class Input>
+  HWY_INLINE Value load(const Input& input, int q) const {
+    return 2 * q < N ? input.load(low_[q]) : mirrored(input.load(high_[N - 1 - q]));
+  }
+  template <class Stored>
   HWY_INLINE void store(int q, Value x) const {
-    2 * q < N ? L::store(x, low_[q]) : L::store(mirrored(x), high_[N - 1 - q]);
+    2 * q < N ? store_as<T, Stored>(x, low_[q]) : store_as<T, Stored>(mirrored(x), high_[N - 1 - q]);
   }
 
  private:
@@ -43,7 +47,7 @@ class Bins {
 };
 
 // For each place, group and bin: `table` has the offsets of two registers in the array, and `twiddles` a planar vector.
-template <class T, int N>
+template <class T, int N, class Stored>
 void joining_pass(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
                   Prefetcher* prefetcher) {
   using L = Lanes<T>;
@@ -74,11 +78,11 @@ void joining_pass(const KernelArguments& arguments, const std::byte* in, std::by
       const Bins<T, N, std::byte> bins(out, place, stride);
       butterfly<N>(
           L(), [&](int column) SHEAF_INLINED { return x[column]; },
-          [&](int q, Value y) SHEAF_INLINED { bins.store(q, y); });
+          [&](int q, Value y) SHEAF_INLINED { bins.template store<Stored>(q, y); });
     }
     // The bins that are their own mirror images are real.
-    reinterpret_cast<T*>(out)[1] = 0;
-    if (arguments.length % 2 == 0) reinterpret_cast<T*>(out)[arguments.length + 1] = 0;
+    reinterpret_cast<Stored*>(out)[1] = {};
+    if (arguments.length % 2 == 0) reinterpret_cast<Stored*>(out)[arguments.length + 1] = {};
   }
 }
 
@@ -88,7 +92,7 @@ HWY_INLINE typename Lanes<T>::Value without_imaginary_part(typename Lanes<T>::Va
   return hn::IfThenZeroElse(hn::Eq(hn::Iota(tag, 0), Lanes<T>::all(2 * element + 1)), x);
 }
 
-template <class T, int N>
+template <class T, int N, class Input>
 void parting_pass(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
                   Prefetcher* prefetcher) {
   using L = Lanes<T>;
@@ -100,23 +104,25 @@ void parting_pass(const KernelArguments& arguments, const std::byte* in, std::by
   const ButterflyPlace* with_last_bin = N % 2 == 0                  ? with_first_bin
                                         : arguments.length % 2 == 0 ? &arguments.places.back()
                                                                     : nullptr;
+  Input input(arguments);
   WorkMeter meter(prefetcher);
   for (; count > 0; --count, in += arguments.in_step, out += arguments.out_step) {
+    input.start(in);
     const auto* slots = static_cast<const int32_t*>(arguments.table);
     const std::byte* twiddles = arguments.twiddles;
     for (const ButterflyPlace& place : std::span(arguments.places)) {
       meter.report(N * L::kBytes);
       const Bins<T, N, const std::byte> bins(in, place, stride);
-      Value first = bins.load(0);
-      Value middle = bins.load(N / 2);
+      Value first = bins.load(input, 0);
+      Value middle = bins.load(input, N / 2);
       if (&place == with_first_bin) first = without_imaginary_part<T>(first, 0);
       if (&place == with_last_bin) middle = without_imaginary_part<T>(middle, N % 2 == 0 ? 0 : L::kCount - 1);
       Value x[N];
-      butterfly<N>(
-          L(), [&](int q) SHEAF_INLINED { return q == 0       ? first
-                                                 : q == N / 2 ? middle
-                                                              : bins.load(q); },
-          [&](int k, Value y) SHEAF_INLINED { x[(N - k) % N] = y; });
+      const auto bin = [&](int q) SHEAF_INLINED {
+        if (q == 0) return first;
+        return q == N / 2 ? middle : bins.load(input, q);
+      };
+      butterfly<N>(L(), bin, [&](int k, Value y) SHEAF_INLINED { x[(N - k) % N] = y; });
       unrolled<kGroups<T, N>>([&]<int Group>(Index<Group>) SHEAF_INLINED {
         Value re;
         Planar::transpose([&](int lane) SHEAF_INLINED { return x[kFirstColumn<T, N, Group> + lane]; },
@@ -136,12 +142,22 @@ void parting_pass(const KernelArguments& arguments, const std::byte* in, std::by
   }
 }
 
+template <class T, int N>
+void add_fused_kernels(RadixKernels& kernels) {
+  for_each_storage<T>([&]<class Stored>(Stored /*type*/, Real real) {
+    kernels.fused_joining_pass[static_cast<int>(real)] = joining_pass<T, N, Stored>;
+    kernels.fused_parting_pass[static_cast<int>(real)] = parting_pass<T, N, FusedInput<T, Stored>>;
+  });
+}
+
 template <class T>
 void add_kernels(KernelSet& set) {
   unrolled<kLargestButterfly + 1>([&]<int N>(Index<N>) {
     if constexpr (has_butterfly(N) && N >= PlanarLanes<T>::kCount && N < 32 && (N % 4 != 2 || N == 14)) {
-      set.radices[N].joining_pass = joining_pass<T, N>;
-      set.radices[N].parting_pass = parting_pass<T, N>;
+      set.radices[N].joining_pass = joining_pass<T, N, T>;
+      set.radices[N].parting_pass = parting_pass<T, N, PlainInput<T>>;
+      if constexpr (has_butterfly(16) && N == std::max(PlanarLanes<T>::kCount, 8))
+        add_fused_kernels<T, N>(set.radices[N]);
     }
   });
 }
