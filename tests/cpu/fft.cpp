@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <complex>
 #include <cstdio>
@@ -183,6 +184,17 @@ TEST_CASE("A real inverse ignores a NaN where a bin can only be real", "[fft]") 
     must(sheaf_fft_execute(plan.get(), spectrum.data(), points.data(), nullptr));
     CHECK(std::all_of(points.begin(), points.end(), [](double point) { return std::abs(point - 1) < 1e-14; }));
   }
+}
+
+TEST_CASE("A scale that is any NaN gives NaN in bf16", "[fft]") {
+  const HandlePtr handle = open_handle(1);
+  FftCase fft = dense_fft(SHEAF_FFT_FORWARD, SHEAF_BF16, {256});
+  fft.scaling = SHEAF_SCALE_CUSTOM;
+  fft.scale = std::bit_cast<double>(~uint64_t{0});
+  const std::vector<uint16_t> ones(512, 0x3F80);
+  std::vector<uint16_t> bins(ones.size());
+  must(sheaf_fft_execute(plan_of(handle.get(), fft).get(), ones.data(), bins.data(), nullptr));
+  CHECK(std::all_of(bins.begin(), bins.end(), [](uint16_t bits) { return (bits & 0x7FFF) > 0x7F80; }));
 }
 
 // In units of ε, and in the 2-norm relative to the exact result.

@@ -15,6 +15,7 @@ constexpr double kFusedUntangle = 1.2;
 constexpr double kMatrixTerm = 0.55;
 constexpr double kWideningCopies = 6;
 constexpr double kRealRow = 0.9;
+constexpr double kSpareConversion = 3.5;  // in the butterfly that an odd count of bins adds
 constexpr double kRealTwiddle = 0.4;
 constexpr double kRealRowCopies = 9;
 constexpr double kComplexRowCopies = 5;
@@ -270,6 +271,7 @@ Schedule CostModel::real_rows(int64_t length) {
 
 Schedule CostModel::real_columns(Passes& passes, int64_t length, bool inverse, const Fusion& fusion) const {
   const KernelSet& set = passes.set;
+  const bool converts_spectrum = !inverse && fusion.out;
   Schedule best{Schedule::Way::real_columns, &set};
   for (int columns = set.lanes; columns <= kLargestButterfly; ++columns) {
     const int64_t rows = length / columns;
@@ -283,8 +285,10 @@ Schedule CostModel::real_columns(Passes& passes, int64_t length, bool inverse, c
                   : can_fuse(set, columns, &RadixKernels::fused_joining_pass, fusion.out)))
       continue;
     const double beyond = beyond_level1_cost(set, 2 * bytes) * (inverse ? 0.9 : 0.5);
-    const double joining = static_cast<double>(ceil_div(rows / 2 + 1, set.line_lanes())) *
-                           (joining_pass_cost(set, columns) + conflict_cost(columns, rows * element_bytes_) * columns);
+    const double joining =
+        static_cast<double>(ceil_div(rows / 2 + 1, set.line_lanes())) *
+            (joining_pass_cost(set, columns) + conflict_cost(columns, rows * element_bytes_) * columns) +
+        (converts_spectrum ? kSpareConversion * columns : 0);
     for (int points = 2; points <= std::min<int64_t>(rows, kLargestOddRadix); ++points) {
       const int64_t rest = rows / points;
       if (rows % points != 0 || !is_real_radix(set, points, inverse && rest > 1)) continue;

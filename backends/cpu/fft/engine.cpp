@@ -1,5 +1,8 @@
 #include "backends/cpu/fft/engine.hpp"
 
+#include <cmath>
+#include <limits>
+
 #include "backends/common/error.hpp"
 #include "backends/cpu/fft/builder.hpp"
 #include "backends/cpu/fft/tuning.hpp"
@@ -48,7 +51,9 @@ fft::Task task_of(const FftProblem& problem, int threads) {
   const int64_t out_bytes = problem.out_type().bytes();
   const bool cold =
       capped_product(problem.batch_count() * problem.size(), in_bytes + out_bytes) > fft::tuning::cold_bytes();
-  fft::Task task{{problem.scale, aliasing_of(problem), threads, cold, cold}};
+  // The payload of a NaN could carry when a kernel rounds it to bf16.
+  const double scale = std::isnan(problem.scale) ? std::numeric_limits<double>::quiet_NaN() : problem.scale;
+  fft::Task task{{scale, aliasing_of(problem), threads, cold, cold}};
   task.kind = problem.kind;
   task.in_real = task.out_real = problem.precision;
   // A broadcast input has no room for intermediate results.

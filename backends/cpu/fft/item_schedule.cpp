@@ -12,7 +12,6 @@ namespace {
 
 // In cycles for each register.
 constexpr double kBeyondLevel1 = 0.6;
-constexpr double kCopy = 1.5;
 constexpr double kMisalignedRows = 0.7;
 constexpr double kMisalignedStore = 1.5;
 
@@ -125,9 +124,10 @@ class Estimator {
     const auto transposed = [&](const ItemScalars& side) {
       return are_columns ? side.count : side.count / side.run * round_up(side.run, set.lanes);
     };
-    schedule.cost = last.cost * static_cast<double>(2 * bytes) / set.vector_bytes +
-                    ((are_columns ? kCopy : item_transposition_cost(set)) + each_pass) *
-                        static_cast<double>(transposed(in) + transposed(out));
+    schedule.cost =
+        last.cost * static_cast<double>(2 * bytes) / set.vector_bytes +
+        ((are_columns ? copy_cost(false, builder_.real, false) : item_transposition_cost(set)) + each_pass) *
+            static_cast<double>(transposed(in) + transposed(out));
     if (out.run % set.lanes != 0) schedule.cost += kMisalignedRows * static_cast<double>(out.count);
     return schedule;
   }

@@ -132,6 +132,7 @@ class AxesPlanner {
     Task task = part(from, to, 0, 1, rows);
     task.kind = task_.is_inverse() ? FftKind::inverse : FftKind::forward;
     task.scale = 1;
+    task.destroy_input = false;  // its rows of padding are zeroed only once
     return plan_task(builder_, task);
   }
 

@@ -30,7 +30,8 @@ struct KernelArguments {
   bool inverse = false, inner = false;
   // A side that is far from the core is fetched this many places early; the list goes on that far past its end.
   int in_lookahead = 0, out_lookahead = 0;
-  int64_t in_bytes = 0;  // of each item that a fused kernel reads, at least a register's worth; the rest are zero
+  // From `in` to where a fused kernel takes an item to be zero. The register's worth before there must be readable.
+  int64_t in_bytes = 0;
 };
 
 using Kernel = void (*)(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,

@@ -39,6 +39,9 @@ constexpr bool has_whole_butterfly(int points) {
   return has_butterfly(points) || (has_butterfly(32) && (points == 17 || points == 19 || points == 28 || points == 30));
 }
 
+// Points are covered by groups that fill the lanes; the last one overlaps its neighbour if it must.
+constexpr int group_start(int group, int points, int lanes) { return std::min(group * lanes, points - lanes); }
+
 template <class T, class D = hn::ScalableTag<T>>
 class Lanes {
  public:
@@ -99,9 +102,8 @@ class Lanes {
 
   static HWY_INLINE void transpose(Value* rows) { cpu::HWY_NAMESPACE::transpose_square<kElementBytes>(Tag(), rows); }
 
-  // N points are covered by groups of kCount; the last one overlaps its neighbour if it must.
   template <int N, int Group>
-  static constexpr int kGroupStart = std::min(Group* kCount, N - kCount);
+  static constexpr int kGroupStart = group_start(Group, N, kCount);
 
   // Writes one group of x as rows: lane `row` of each goes to address(row).
   template <int N, int Group, class Address>

@@ -9,6 +9,7 @@
 #endif
 
 #include "backends/cpu/fft/kernels/storage-inl.hpp"
+#include "backends/cpu/simd/alternate-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::fft::HWY_NAMESPACE {
@@ -40,7 +41,8 @@ class PlanarLanes {
   static HWY_INLINE Value load_interleaved(const Input& input, const std::byte* from) {
     const Part low = input.load(from);
     const Part high = input.load(from + Input::kBytes);
-    return {alternate_scalars<false>(low, high), alternate_scalars<true>(low, high)};
+    return {cpu::HWY_NAMESPACE::alternate_lanes<false>(Tag(), low, high),
+            cpu::HWY_NAMESPACE::alternate_lanes<true>(Tag(), low, high)};
   }
   template <class Stored>
   static HWY_INLINE void store_interleaved(Value value, std::byte* to) {
@@ -90,22 +92,6 @@ class PlanarLanes {
 
  private:
   using Tag = typename L::Tag;
-
-  // In each 16 bytes, the even (or odd) scalars of `first` and then those of `second`.
-  template <bool Odd>
-  static HWY_INLINE Part alternate_scalars(Part first, Part second) {
-    if constexpr (sizeof(T) == 8) {
-      return Odd ? hn::InterleaveUpper(Tag(), first, second) : hn::InterleaveLower(Tag(), first, second);
-    } else {
-#if HWY_TARGET == HWY_AVX3
-      return Part{_mm512_shuffle_ps(first.raw, second.raw, Odd ? 0xDD : 0x88)};
-#elif HWY_TARGET == HWY_AVX2
-      return Part{_mm256_shuffle_ps(first.raw, second.raw, Odd ? 0xDD : 0x88)};
-#else
-      return Odd ? hn::ConcatOdd(Tag(), second, first) : hn::ConcatEven(Tag(), second, first);
-#endif
-    }
-  }
 };
 
 }  // namespace sheaf::impl::cpu::fft::HWY_NAMESPACE

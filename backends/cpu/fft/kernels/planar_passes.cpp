@@ -20,7 +20,7 @@ void first_pass(const KernelArguments& arguments, const std::byte* in, std::byte
   const DirectedPoints<N> inputs(arguments.in_stride, arguments.inverse);
   const int64_t out_stride = arguments.out_stride;
   Input input(arguments);
-  PlaceWalk<2 * Input::kBytes> walk(arguments, in, out, count, prefetcher, N);
+  PlaceWalk<L::kBytes> walk(arguments, in, out, count, prefetcher, N);
   do {
     input.start(walk.in_item());
     const std::byte* first_in = walk.in();
@@ -94,7 +94,7 @@ void transposing_pass(const KernelArguments& arguments, const std::byte* in, std
         L(), [&](int j) SHEAF_INLINED { return input.load(from(j)); }, [&](int k, Value y) SHEAF_INLINED { x[k] = y; });
     const Points<kGroups, std::byte> to(first_out, out_stride);
     unrolled<kGroups>([&]<int Group>(Index<Group>) SHEAF_INLINED {
-      constexpr int kFirst = std::min(Group * kLanes, N - kLanes);
+      constexpr int kFirst = group_start(Group, N, kLanes);
       PlanarLanes<T>::transpose(
           [&](int lane) SHEAF_INLINED { return x[kFirst + column_in_planar_lane(lane, kLanes, sizeof(T))]; },
           [&](int scalar, Value y) SHEAF_INLINED { L::store(y, to[Group] + scalar * L::kBytes); });

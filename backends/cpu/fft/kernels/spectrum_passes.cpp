@@ -13,11 +13,10 @@ HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::fft::HWY_NAMESPACE {
 namespace {
 
-// The columns are covered by groups that fill the lanes; the last one overlaps its neighbour if it must.
 template <class T, int N>
 inline constexpr int kGroups = (N + PlanarLanes<T>::kCount - 1) / PlanarLanes<T>::kCount;
 template <class T, int N, int Group>
-inline constexpr int kFirstColumn = std::min(Group* PlanarLanes<T>::kCount, N - PlanarLanes<T>::kCount);
+inline constexpr int kFirstColumn = group_start(Group, N, PlanarLanes<T>::kCount);
 
 // The vectors of the line's spectrum that a butterfly has. `place.out` is the first, and `place.in` the lowest mirror
 // image.

@@ -34,7 +34,7 @@ HWY_INLINE void store_as(typename Lanes<T>::Value x, std::byte* to) {
   using Lane = cpu::HWY_NAMESPACE::LaneOf<Stored>;
   const hn::Rebind<Lane, Tag> stored;
   if constexpr (std::is_same_v<Stored, BFloat16>) {
-    // Any NaN here is the default one or came from bf16. Its low half is zero, so rounding needs no test for it.
+    // Any NaN here is the default one, as in a scale, or came from bf16. Its low half is zero, so it needs no test.
     const hn::Repartition<uint16_t, Tag> halves;
     const auto rounded = hn::BitCast(halves, cpu::HWY_NAMESPACE::with_bfloat16_bias(Tag(), x));
     hn::StoreU(hn::LowerHalf(stored, hn::ConcatOdd(halves, rounded, rounded)), stored, reinterpret_cast<Lane*>(to));
