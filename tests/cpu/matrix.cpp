@@ -280,5 +280,19 @@ TEST_CASE("Large matrices in place need little extra memory", "[matrix]") {
   }
 }
 
+TEST_CASE("Equal terms of an add cancel exactly", "[matrix]") {
+  const HandlePtr handle = open_handle(1);
+  MatrixCase sum = transposition(SHEAF_F64, 1, 100, 100);
+  sum.sources = {{sum.out}, {sum.out}};
+  Random random(settings().seed);
+  std::vector<double> a(size_t{100} * 100);
+  for (double& element : a) element = static_cast<double>(random.uniform());
+  std::vector<double> c(a.size(), 1);
+  const sheaf_scalar alpha{0.3, 0};
+  const sheaf_scalar beta{-0.3, 0};
+  must(sheaf_add_execute(plan_of(handle.get(), sum).get(), &alpha, a.data(), &beta, a.data(), c.data(), nullptr));
+  CHECK(c == std::vector<double>(a.size()));
+}
+
 }  // namespace
 }  // namespace sheaf::test

@@ -20,7 +20,7 @@ constexpr int64_t times(int64_t a, int64_t b) { return a * b; }
 
 // Hides a value from the optimiser, which would else precompute every address in a loop nest and spill most of them.
 template <class Integer>
-[[gnu::always_inline]] inline Integer opaque(Integer value) {
+[[gnu::always_inline]] inline Integer pinned(Integer value) {
   asm volatile("" : "+r"(value));
   return value;
 }

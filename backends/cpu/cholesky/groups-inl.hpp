@@ -83,8 +83,8 @@ struct Groups {
     }
 
     SHEAF_INLINE void advance(Steps by) {
-      at = opaque(at + by.matrix);
-      values = opaque(values + by.scratch);
+      at = pinned(at + by.matrix);
+      values = pinned(values + by.scratch);
     }
   };
 
@@ -96,7 +96,7 @@ struct Groups {
     const int64_t stride = scratch_stride;
     T* values = scratch + adjacent * stride;
     for (T* const* group = matrices + adjacent * F::kItems; group < end; group += F::kItems, values += stride) {
-      Cursor<Way> cursor{{}, opaque(first.matrix), opaque(values + first.scratch), step, sign};
+      Cursor<Way> cursor{{}, pinned(first.matrix), pinned(values + first.scratch), step, sign};
       SHEAF_UNROLLED for (int item = 0; item < F::kItems; ++item) cursor.items[item] = group[item];
       body(cursor);
     }
@@ -126,7 +126,7 @@ struct Groups {
           if (lines == 3) break;
           cursor.advance(stair);
         }
-        lines = opaque(lines - kWidth);
+        lines = pinned(lines - kWidth);
         for (int64_t left = lines; left >= 0; --left, cursor.advance(line)) cursor.template move<kWidth>();
         if (lines == 0) break;
       }
@@ -142,10 +142,10 @@ struct Groups {
     const Steps piece = columns ? row * -kWidth : col * kWidth;
     const Steps skip = columns ? row : Steps{};
     for_each_group<Way>(first, columns ? row.scratch : col.scratch, false, [&](Cursor<Way> start) SHEAF_INLINED {
-      for (int64_t length = 1; length <= order; length = opaque(length + 1), start.advance(line)) {
+      for (int64_t length = 1; length <= order; length = pinned(length + 1), start.advance(line)) {
         Cursor<Way> cursor = start;
         int64_t left = length;
-        for (; left >= kWidth; left = opaque(left - kWidth), cursor.advance(piece)) cursor.template move<kWidth>();
+        for (; left >= kWidth; left = pinned(left - kWidth), cursor.advance(piece)) cursor.template move<kWidth>();
         if (left == 0) continue;
         with_fixed<kWidth - 1>(left, [&](auto elements) SHEAF_INLINED {
           cursor.advance(skip * (kWidth - elements));

@@ -176,7 +176,7 @@ class Steps {
     int64_t left = groups_;
     do {
       body(at);
-      at = opaque(at + stride);
+      at = pinned(at + stride);
     } while (--left > 0);
   }
 

@@ -78,7 +78,7 @@ class InRegisters {
 
   template <Direction Way, bool Columns, int Length = Order, class Cells>
   static SHEAF_INLINE void move_lines(View<T> a, int64_t batch_stride, Cells cells) {
-    T* origin = opaque(a.origin);
+    T* origin = pinned(a.origin);
     if constexpr (Columns) {
       constexpr int kCol = Order - Length;
       move_line<Way, Length>(origin + kCol * (F::kParts + a.col), batch_stride, cells.at(kCol, kCol), Order * kSize);
@@ -106,7 +106,7 @@ class InRegisters {
     if (F::kItems == 1 || batch_stride == 1) {
       SHEAF_UNROLLED for (int i = 0; i < Order; ++i) move_value<Way>(b.at(i, 0), cells + i * kSize);
     } else {
-      move_line<Way, Order>(opaque(b.origin), batch_stride, cells, kSize);
+      move_line<Way, Order>(pinned(b.origin), batch_stride, cells, kSize);
     }
   }
 
@@ -139,7 +139,7 @@ class InRegisters {
       T inverses[Order * F::kItems];
       corner.store_inverses(View{inverses, Fixed<0>(), Fixed<F::kItems>()});
       _Pragma("GCC unroll 1") for (int item = 0; item < F::kItems; ++item) info[item] =
-          first_bad_pivot(inverses + item, F::kItems, opaque(Order));
+          first_bad_pivot(inverses + item, F::kItems, pinned(Order));
     }
     return good;
   }

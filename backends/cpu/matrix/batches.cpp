@@ -115,12 +115,13 @@ class BatchPlan final : public MatrixPlan {
     const BoxKernel kernel = pipeline_.direct(bench.keeps_bits);
     Drain drain(kernels_.drain[pipeline_.sources() - 1], share, lead_bytes_, bench);
     Box box{box_, {drain.buffer(), item_bytes_, row_bytes_, share.out.col_stride}, share.in};
+    const int64_t second_item_bytes = pipeline_.sources() == 2 ? item_bytes_ : 0;
     const auto take_turns = [&](const Extents& size, const Extents& step, int64_t count)
         __attribute__((always_inline)) {
       box.size = size;
       box.listing = listing_.serves(box) ? &listing_ : nullptr;
       const int64_t first_step = step.items * item_bytes_ + step.rows * share.in[0].row_stride;
-      const int64_t second_step = step.items * item_bytes_ + step.rows * share.in[1].row_stride;
+      const int64_t second_step = step.items * second_item_bytes + step.rows * share.in[1].row_stride;
       for (; count > 0; --count, box.in[0].base += first_step, box.in[1].base += second_step) {
         kernel(box, bench.factors, bench.ahead);
         drain.take(size.items * size.rows * row_bytes_);
@@ -133,7 +134,8 @@ class BatchPlan final : public MatrixPlan {
     } else {
       const int64_t bands = (share.size.rows - least_rows_) / box_.rows;
       for (int64_t item = 0; item < share.size.items; ++item) {
-        for (const int slot : {0, 1}) box.in[slot].base = share.in[slot].base + item * item_bytes_;
+        box.in[0].base = share.in[0].base + item * item_bytes_;
+        box.in[1].base = share.in[1].base + item * second_item_bytes;
         take_turns(box_, {0, box_.rows, 0}, bands);
         take_turns({1, share.size.rows - bands * box_.rows, box_.cols}, {}, 1);
       }

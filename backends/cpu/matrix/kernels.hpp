@@ -51,7 +51,8 @@ BoxKernel strided_move(int element_bytes);
 const MovingKernels& transposing_kernels(int isa);
 
 // One small matrix, which would take less time to transpose than a Box to describe. Each side is at least 16 bytes, and
-// no source shares memory with the output. Strides count bytes.
+// no source shares memory with the output, except a second one that is the output and is whole tiles. Strides count
+// bytes.
 struct Single {
   int64_t rows, cols;
   int64_t in_col_stride, second_row_stride;

@@ -52,7 +52,10 @@ class Sum {
     const auto a = load_widened<In>(part, first + index * sizeof(In));
     if constexpr (Sources == 2) {
       const auto b = load_widened<In>(part, second + index * sizeof(In));
-      return rounded_to<Out>(part, first_.times_plus(part, a, second_.times(part, b)));
+      // Adding -0 keeps the compiler from fusing one product but not the other, after which equal terms would not
+      // cancel.
+      const auto nothing = hn::SignBit(part);
+      return rounded_to<Out>(part, hn::Add(first_.times_plus(part, a, nothing), second_.times_plus(part, b, nothing)));
     } else {
       return rounded_to<Out>(part, first_.apply(part, a));
     }
