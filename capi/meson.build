@@ -14,7 +14,7 @@ sheaf_link_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'sheaf
 libsheaf = both_libraries(
   'sheaf', backend_list,
   include_directories: internal['include_directories'],
-  link_whole: [capi_library, common_library, cpu_library, cuda_libraries],
+  link_whole: [capi_library, common_library, cpu_libraries, cuda_libraries],
   link_args: sheaf_link_args,
   link_depends: version_script,
   dependencies: [cpu_deps, cuda_backend_dep],

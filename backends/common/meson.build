@@ -4,5 +4,6 @@ common_library = static_library(
   'cholesky/general.cpp', 'cholesky/operation.cpp', 'cholesky/request.cpp', 'cholesky/shared.cpp',
   'fft/factoring.cpp', 'fft/general.cpp', 'fft/operation.cpp', 'fft/problem.cpp', 'fft/request.cpp', 'fft/roots.cpp',
   'matrix/operation.cpp', 'matrix/problem.cpp', 'matrix/request.cpp', 'matrix/staged.cpp',
+  override_options: as_one_file,
   kwargs: internal,
 )

@@ -25,3 +25,4 @@ subdir('matrix')
 subdir('vendor')
 
 cpu_library = static_library('sheaf_cpu', cpu_sources, cpp_args: cpu_args, dependencies: cpu_deps, kwargs: internal)
+cpu_libraries = [cpu_library, fft_planner_library]

@@ -24,8 +24,8 @@ Overlap overlap_of(const MatrixRequest& request, int index, const void* in, cons
 }
 
 // Checked arguments, without the sources that are scaled by zero.
-struct Call {
-  Call(const Backend& backend, const MatrixRequest& request, const MatrixArguments& arguments)
+struct MatrixCall {
+  MatrixCall(const Backend& backend, const MatrixRequest& request, const MatrixArguments& arguments)
       : operands(copy_operands(nullptr, arguments.out)) {
     const bool empty = request.out.empty();
     if (!empty) check_pointer(backend, request.out.name, arguments.out, request.out.pointer_alignment());
@@ -135,7 +135,7 @@ void MatrixOperation::execute(const MatrixArguments& arguments, const sheaf_laun
                                                       const sheaf_launch* given_launch) const {
   const DeviceScope scope(backend());
   const Launch launch = checked_launch(backend(), given_launch, workspace_bytes());
-  const Call call(backend(), request_, arguments);
+  const MatrixCall call(backend(), request_, arguments);
   if (request_.out.empty()) return;
   run(
       variant(call.uses), [&] { return request_.problem(call.uses); }, call.operands, launch);
@@ -143,7 +143,7 @@ void MatrixOperation::execute(const MatrixArguments& arguments, const sheaf_laun
 
 PlannedCall<MatrixProblem> plan_call(const Planner& planner, const MatrixRequest& request,
                                      const MatrixArguments& arguments) {
-  const Call call(planner.backend(), request, arguments);
+  const MatrixCall call(planner.backend(), request, arguments);
   return {request.out.empty() ? nullptr : planner.plan(request.problem(call.uses)), call.operands};
 }
 

@@ -11,7 +11,7 @@ namespace sheaf::impl::cpu::fft {
 namespace {
 
 // In cycles for each register.
-constexpr double kBeyondLevel1 = 0.6;
+constexpr double kItemsBeyondLevel1 = 0.6;
 constexpr double kMisalignedRows = 0.7;
 constexpr double kMisalignedStore = 1.5;
 
@@ -110,7 +110,7 @@ class Estimator {
     const int64_t bytes = capped_product(size, set.vector_bytes) / (task_.is_real() ? 2 : 1);
     if (bytes > tuning::across_items_bytes()) return {};
 
-    const double each_pass = bytes > cache_sizes().level1 * 3 / 4 ? kBeyondLevel1 : 0;
+    const double each_pass = bytes > cache_sizes().level1 * 3 / 4 ? kItemsBeyondLevel1 : 0;
     ItemSchedule schedule{.set = &set, .items_are_columns = are_columns};
     double other_axes = 0;
     for (size_t index = first; index + 1 < task_.axes.size(); ++index) {

@@ -11,7 +11,7 @@ stand_in_parts = [
   static_library('sheaf_stand_in', backend_list, 'cufft.cpp', 'launch.cpp', 'linear_algebra.cpp', 'memory.cpp',
                  'state.cpp', 'streams.cpp',
                  kwargs: stand_in_settings + {'override_options': stand_in_settings['override_options'] + as_one_file}),
-  capi_library, common_library, cpu_library, cuda_library,
+  capi_library, common_library, cpu_libraries, cuda_library,
 ]
 
 # libsheaf with the stand-in for a device. It is never installed.
