@@ -10,16 +10,18 @@ namespace {
 
 // What the lines along a task's last axis need besides their transform, and whether its passes or copies do that.
 struct Staging {
-  Staging(Builder& builder, const Task& task, int64_t count) : axis(task.axes.back()) {
+  Staging(const Builder& builder, const Task& task) : axis(task.axes.back()) {
     in_extent = task.padded_in_extent(task.axes.size() - 1);
     out_extent = task.out_extent(task.axes.size() - 1);
-    const bool strided_in = in_extent > 1 && axis.in_stride != task.in_type().bytes();
-    const bool strided_out = out_extent > 1 && axis.out_stride != task.out_type().bytes();
-    strided = strided_in || strided_out;
+    strided_in = in_extent > 1 && axis.in_stride != task.in_type().bytes();
+    strided_out = out_extent > 1 && axis.out_stride != task.out_type().bytes();
     copies_in = strided_in || task.in_real != builder.real || axis.in_extent < in_extent;
     copies_out = strided_out || task.out_real != builder.real;
-    if (axis.length == 1) return;
+  }
 
+  // Replaces the copies by fused passes if those are cheaper. Gives the cycles for each line either way.
+  double fuse_if_cheaper(Builder& builder, const Task& task, int64_t count) {
+    if (axis.length == 1) return 0;
     const KernelSet& set = builder.sets[0];
     const double registers = static_cast<double>(axis.length) / set.lanes / (task.is_real() ? 2 : 1);
     const auto transform_cost = [&](const Fusion& ends) {
@@ -28,24 +30,23 @@ struct Staging {
                                     : builder.costs.for_lines(axis.length, count, ends);
       return schedule.cost + registers * fusion_cost(ends);
     };
-    cost = transform_cost({});
+    double cost = transform_cost({});
     if (copies_in) cost += registers * copy_cost(strided_in, task.in_real, false);
     if (copies_out) cost += registers * copy_cost(strided_out, task.out_real, true);
 
     const Fusion wanted = fusion_of(builder, task, copies_in, axis.in_extent * task.in_type().bytes());
-    if (strided || wanted.sides() == 0 || (copies_in && !wanted.in)) return;
+    if (strided_in || strided_out || wanted.sides() == 0 || (copies_in && !wanted.in)) return cost;
     const double fused = transform_cost(wanted);
-    if (fused >= cost) return;
-    cost = fused;
+    if (fused >= cost) return cost;
     fusion = wanted;
     copies_in = copies_out = false;
+    return fused;
   }
 
   const FftAxis& axis;
   int64_t in_extent, out_extent;
-  bool strided, copies_in, copies_out;
+  bool strided_in, strided_out, copies_in, copies_out;
   Fusion fusion;
-  double cost = 0;  // for each line
 };
 
 StepPtr plan_contiguous_lines(Builder& builder, const Lines& lines, bool real) {
@@ -63,11 +64,14 @@ StepPtr plan_contiguous_lines(Builder& builder, const Lines& lines, bool real) {
 
 }  // namespace
 
-double line_cost(Builder& builder, const Task& task, int64_t count) { return Staging(builder, task, count).cost; }
+double line_cost(Builder& builder, const Task& task, int64_t count) {
+  return Staging(builder, task).fuse_if_cheaper(builder, task, count);
+}
 
 StepPtr plan_line(Builder& builder, const Task& task) {
-  const Staging staging(builder, task, task.items.count);
-  const auto& [axis, in_extent, out_extent, strided, copies_in, copies_out, fusion, cost] = staging;
+  Staging staging(builder, task);
+  if (staging.copies_in || staging.copies_out) staging.fuse_if_cheaper(builder, task, task.items.count);
+  const auto& [axis, in_extent, out_extent, strided_in, strided_out, copies_in, copies_out, fusion] = staging;
   Lines lines{task, axis.length, task.is_inverse(), task.items, fusion};
   if (!copies_in && !copies_out) return plan_contiguous_lines(builder, lines, task.is_real());
 
@@ -76,7 +80,7 @@ StepPtr plan_line(Builder& builder, const Task& task) {
   const int64_t pitch =
       uncongested(std::max(capped_product(in_extent, in_type.bytes()), capped_product(out_extent, out_type.bytes())));
   int64_t block = block_of(task.items, pitch);
-  if (strided) {
+  if (strided_in || strided_out) {
     // Neighbouring lines may share their cache lines.
     const int64_t neighbours = std::min(2 * kCacheLineBytes / bytes_of(builder.real), tuning::kThreadBytes / pitch);
     block = std::max(block, std::min(task.items.count, neighbours));
