@@ -6,7 +6,7 @@
 
 #include "backends/common/cholesky/composed.hpp"
 #include "backends/common/error.hpp"
-#include "backends/cpu/cholesky/batch.hpp"
+#include "backends/cpu/cholesky/core/views.hpp"
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/simd/isa.hpp"

@@ -1,2 +1,5 @@
-cpu_sources += files('blocked.cpp', 'blocked_kernel.cpp', 'implementations.cpp', 'lanes.cpp', 'lanes_kernel.cpp',
-                     'lapack.cpp', 'openblas.cpp', 'prefetcher.cpp', 'tiny.cpp', 'tiny_kernel.cpp')
+cpu_sources += files('implementations.cpp', 'prefetcher.cpp',
+                     'blocked/kernel.cpp', 'blocked/plan.cpp',
+                     'lanes/kernel.cpp', 'lanes/plan.cpp',
+                     'lapack/openblas.cpp', 'lapack/plan.cpp',
+                     'tiny/kernel.cpp', 'tiny/plan.cpp')

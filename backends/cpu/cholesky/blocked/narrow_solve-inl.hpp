@@ -1,18 +1,18 @@
 // Solves for a few right-hand sides, with vectors along the contiguous lines of L, which is read where it lies.
 
-#if defined(SHEAF_CHOLESKY_LINES_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef SHEAF_CHOLESKY_LINES_INL
-#undef SHEAF_CHOLESKY_LINES_INL
+#if defined(SHEAF_CHOLESKY_NARROW_SOLVE_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef SHEAF_CHOLESKY_NARROW_SOLVE_INL
+#undef SHEAF_CHOLESKY_NARROW_SOLVE_INL
 #else
-#define SHEAF_CHOLESKY_LINES_INL
+#define SHEAF_CHOLESKY_NARROW_SOLVE_INL
 #endif
 
 #include <hwy/highway.h>
 
 #include <algorithm>
 
+#include "backends/cpu/cholesky/core/register_tiles-inl.hpp"
 #include "backends/cpu/cholesky/prefetcher.hpp"
-#include "backends/cpu/cholesky/tiles-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::HWY_NAMESPACE {

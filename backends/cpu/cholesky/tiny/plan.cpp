@@ -1,12 +1,12 @@
-#include "backends/cpu/cholesky/tiny.hpp"
+#include "backends/cpu/cholesky/tiny/kernel.hpp"
 
 #include <string>
 
 #include "backends/common/planner.hpp"
-#include "backends/cpu/cholesky/batch.hpp"
+#include "backends/cpu/cholesky/core/traps.hpp"
+#include "backends/cpu/cholesky/core/views.hpp"
 #include "backends/cpu/cholesky/implementations.hpp"
 #include "backends/cpu/cholesky/shares.hpp"
-#include "backends/cpu/cholesky/traps.hpp"
 #include "backends/cpu/threads.hpp"
 
 namespace sheaf::impl::cpu {

@@ -1,13 +1,13 @@
-#include "backends/cpu/cholesky/blocked.hpp"
+#include "backends/cpu/cholesky/blocked/kernel.hpp"
 
 #include <algorithm>
 #include <string>
 
 #include "backends/common/planner.hpp"
-#include "backends/cpu/cholesky/batch.hpp"
+#include "backends/cpu/cholesky/core/traps.hpp"
+#include "backends/cpu/cholesky/core/views.hpp"
 #include "backends/cpu/cholesky/implementations.hpp"
 #include "backends/cpu/cholesky/shares.hpp"
-#include "backends/cpu/cholesky/traps.hpp"
 #include "backends/cpu/threads.hpp"
 
 namespace sheaf::impl::cpu {

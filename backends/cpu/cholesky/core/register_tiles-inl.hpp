@@ -1,10 +1,10 @@
 // The two register tiles that every factorization and solve here is made of.
 
-#if defined(SHEAF_CHOLESKY_TILES_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef SHEAF_CHOLESKY_TILES_INL
-#undef SHEAF_CHOLESKY_TILES_INL
+#if defined(SHEAF_CHOLESKY_REGISTER_TILES_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef SHEAF_CHOLESKY_REGISTER_TILES_INL
+#undef SHEAF_CHOLESKY_REGISTER_TILES_INL
 #else
-#define SHEAF_CHOLESKY_TILES_INL
+#define SHEAF_CHOLESKY_REGISTER_TILES_INL
 #endif
 
 #include <hwy/highway.h>
@@ -12,8 +12,8 @@
 #include <cstdint>
 #include <limits>
 
-#include "backends/cpu/cholesky/batch.hpp"
-#include "backends/cpu/cholesky/fields-inl.hpp"
+#include "backends/cpu/cholesky/core/fields-inl.hpp"
+#include "backends/cpu/cholesky/core/views.hpp"
 
 #define SHEAF_UNROLLED _Pragma("GCC unroll 16")
 

@@ -1,10 +1,10 @@
 // The register transpositions between matrices and values whose numbers each come from another matrix, row or column.
 
-#if defined(SHEAF_CHOLESKY_PIECES_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef SHEAF_CHOLESKY_PIECES_INL
-#undef SHEAF_CHOLESKY_PIECES_INL
+#if defined(SHEAF_CHOLESKY_TRANSPOSES_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef SHEAF_CHOLESKY_TRANSPOSES_INL
+#undef SHEAF_CHOLESKY_TRANSPOSES_INL
 #else
-#define SHEAF_CHOLESKY_PIECES_INL
+#define SHEAF_CHOLESKY_TRANSPOSES_INL
 #endif
 
 #include <hwy/highway.h>
@@ -14,7 +14,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "backends/cpu/cholesky/tiles-inl.hpp"
+#include "backends/cpu/cholesky/core/register_tiles-inl.hpp"
 #include "backends/cpu/simd/transpose-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();

@@ -1,18 +1,18 @@
 // Moves elements between matrices and scratch memory in which each number of a value comes from another matrix.
 
-#if defined(SHEAF_CHOLESKY_GROUPS_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef SHEAF_CHOLESKY_GROUPS_INL
-#undef SHEAF_CHOLESKY_GROUPS_INL
+#if defined(SHEAF_CHOLESKY_PACKING_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef SHEAF_CHOLESKY_PACKING_INL
+#undef SHEAF_CHOLESKY_PACKING_INL
 #else
-#define SHEAF_CHOLESKY_GROUPS_INL
+#define SHEAF_CHOLESKY_PACKING_INL
 #endif
 
 #include <hwy/highway.h>
 
 #include <cstdint>
 
-#include "backends/cpu/cholesky/pieces-inl.hpp"
-#include "backends/cpu/cholesky/tiles-inl.hpp"
+#include "backends/cpu/cholesky/core/register_tiles-inl.hpp"
+#include "backends/cpu/cholesky/core/transposes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::HWY_NAMESPACE {

@@ -4,10 +4,10 @@
 #include <string>
 
 #include "backends/common/planner.hpp"
-#include "backends/cpu/cholesky/batch.hpp"
+#include "backends/cpu/cholesky/core/traps.hpp"
+#include "backends/cpu/cholesky/core/views.hpp"
 #include "backends/cpu/cholesky/implementations.hpp"
-#include "backends/cpu/cholesky/openblas.hpp"
-#include "backends/cpu/cholesky/traps.hpp"
+#include "backends/cpu/cholesky/lapack/openblas.hpp"
 #include "backends/cpu/threads.hpp"
 
 namespace sheaf::impl::cpu {

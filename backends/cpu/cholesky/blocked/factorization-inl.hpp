@@ -1,10 +1,10 @@
 // Factors one matrix, left-looking, with neighbouring rows in the lanes.
 
-#if defined(SHEAF_CHOLESKY_PANELS_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef SHEAF_CHOLESKY_PANELS_INL
-#undef SHEAF_CHOLESKY_PANELS_INL
+#if defined(SHEAF_CHOLESKY_FACTORIZATION_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef SHEAF_CHOLESKY_FACTORIZATION_INL
+#undef SHEAF_CHOLESKY_FACTORIZATION_INL
 #else
-#define SHEAF_CHOLESKY_PANELS_INL
+#define SHEAF_CHOLESKY_FACTORIZATION_INL
 #endif
 
 #include <hwy/highway.h>
@@ -12,9 +12,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "backends/cpu/cholesky/blocked.hpp"
-#include "backends/cpu/cholesky/pieces-inl.hpp"
-#include "backends/cpu/cholesky/tiles-inl.hpp"
+#include "backends/cpu/cholesky/blocked/kernel.hpp"
+#include "backends/cpu/cholesky/core/register_tiles-inl.hpp"
+#include "backends/cpu/cholesky/core/transposes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::HWY_NAMESPACE {

@@ -1,14 +1,14 @@
-#include "backends/cpu/cholesky/lanes.hpp"
+#include "backends/cpu/cholesky/lanes/kernel.hpp"
 
 #include <algorithm>
 #include <string>
 
 #include "backends/common/planner.hpp"
-#include "backends/cpu/cholesky/batch.hpp"
+#include "backends/cpu/cholesky/core/traps.hpp"
+#include "backends/cpu/cholesky/core/views.hpp"
 #include "backends/cpu/cholesky/implementations.hpp"
 #include "backends/cpu/cholesky/prefetcher.hpp"
 #include "backends/cpu/cholesky/shares.hpp"
-#include "backends/cpu/cholesky/traps.hpp"
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/threads.hpp"
 

@@ -1,15 +1,15 @@
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "backends/cpu/cholesky/lanes_kernel.cpp"
+#define HWY_TARGET_INCLUDE "backends/cpu/cholesky/lanes/kernel.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
 #include <algorithm>
 #include <cstring>
 
-#include "backends/cpu/cholesky/groups-inl.hpp"
-#include "backends/cpu/cholesky/lanes.hpp"
+#include "backends/cpu/cholesky/core/packing-inl.hpp"
+#include "backends/cpu/cholesky/core/register_tiles-inl.hpp"
+#include "backends/cpu/cholesky/lanes/kernel.hpp"
 #include "backends/cpu/cholesky/prefetcher.hpp"
-#include "backends/cpu/cholesky/tiles-inl.hpp"
 #include "backends/cpu/simd/isa.hpp"
 
 HWY_BEFORE_NAMESPACE();

@@ -1,4 +1,4 @@
-#include "backends/cpu/cholesky/openblas.hpp"
+#include "backends/cpu/cholesky/lapack/openblas.hpp"
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -14,7 +14,7 @@
 
 #include "backends/common/error.hpp"
 #include "backends/common/shared_library.hpp"
-#include "backends/cpu/cholesky/traps.hpp"
+#include "backends/cpu/cholesky/core/traps.hpp"
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/threads.hpp"
 

@@ -1,14 +1,14 @@
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "backends/cpu/cholesky/blocked_kernel.cpp"
+#define HWY_TARGET_INCLUDE "backends/cpu/cholesky/blocked/kernel.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
 #include <algorithm>
 
-#include "backends/cpu/cholesky/blocked.hpp"
-#include "backends/cpu/cholesky/groups-inl.hpp"
-#include "backends/cpu/cholesky/lines-inl.hpp"
-#include "backends/cpu/cholesky/panels-inl.hpp"
+#include "backends/cpu/cholesky/blocked/factorization-inl.hpp"
+#include "backends/cpu/cholesky/blocked/kernel.hpp"
+#include "backends/cpu/cholesky/blocked/narrow_solve-inl.hpp"
+#include "backends/cpu/cholesky/core/packing-inl.hpp"
 #include "backends/cpu/simd/isa.hpp"
 
 HWY_BEFORE_NAMESPACE();

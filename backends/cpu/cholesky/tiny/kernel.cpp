@@ -1,13 +1,13 @@
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "backends/cpu/cholesky/tiny_kernel.cpp"
+#define HWY_TARGET_INCLUDE "backends/cpu/cholesky/tiny/kernel.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
 #include <algorithm>
 
-#include "backends/cpu/cholesky/pieces-inl.hpp"
-#include "backends/cpu/cholesky/tiles-inl.hpp"
-#include "backends/cpu/cholesky/tiny.hpp"
+#include "backends/cpu/cholesky/core/register_tiles-inl.hpp"
+#include "backends/cpu/cholesky/core/transposes-inl.hpp"
+#include "backends/cpu/cholesky/tiny/kernel.hpp"
 #include "backends/cpu/simd/isa.hpp"
 
 HWY_BEFORE_NAMESPACE();
