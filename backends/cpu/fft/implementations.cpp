@@ -1,6 +1,6 @@
 #include "backends/common/fft/composed.hpp"
 #include "backends/cpu/cpu_backend.hpp"
-#include "backends/cpu/fft/engine.hpp"
+#include "backends/cpu/fft/plan/simd_plan.hpp"
 #include "backends/cpu/vendor/fftw_plan.hpp"
 
 namespace sheaf::impl::cpu {

@@ -1,9 +1,11 @@
 fft_planner_library = static_library(
   'sheaf_cpu_fft',
-  'across_items.cpp', 'columns.cpp', 'complex_lines.cpp', 'convolution.cpp', 'cost_model.cpp', 'engine.cpp',
-  'item_layout.cpp', 'item_passes.cpp', 'item_schedule.cpp', 'kernel_costs.cpp',
-  'line_as_rows.cpp', 'lines.cpp', 'long_line.cpp', 'loops.cpp', 'move.cpp', 'passes.cpp', 'prime_line.cpp',
-  'real_line_columns.cpp', 'real_lines.cpp', 'several_axes.cpp', 'split_panel.cpp', 'step.cpp', 'twiddles.cpp',
+  'columns/columns.cpp', 'columns/split_panel.cpp',
+  'items/across_items.cpp', 'items/item_layout.cpp', 'items/item_passes.cpp', 'items/item_schedule.cpp',
+  'lines/bluestein.cpp', 'lines/complex_lines.cpp', 'lines/four_step.cpp', 'lines/lines.cpp', 'lines/long_line.cpp',
+  'lines/rader.cpp', 'lines/real_lines.cpp', 'lines/real_passes.cpp',
+  'plan/cost_model.cpp', 'plan/kernel_costs.cpp', 'plan/loops.cpp', 'plan/several_axes.cpp', 'plan/simd_plan.cpp',
+  'steps/copy.cpp', 'steps/passes.cpp', 'steps/step.cpp', 'steps/twiddles.cpp',
   override_options: as_one_file,
   kwargs: internal,
 )

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <vector>
+
+#include "backends/cpu/fft/items/across_items.hpp"
+
+namespace sheaf::impl::cpu::fft {
+
+// The buffer of a vector of items is an array with a digit for each pass, which the pass transforms in place, always
+// forward. Digits of one axis that share no factor need no twiddles (Good and Thomas). The order that this takes and
+// leaves, the direction, mirror images and the scale are all in the slots of the scalars.
+class ItemLayout {
+ public:
+  struct Digit {
+    size_t axis;
+    int points;
+    int64_t bins;  // that the passes before it have made, back to the last coprime split
+    bool real = false;
+    int64_t stride = 0;
+
+    int extent() const { return real ? points / 2 + 1 : points; }
+  };
+
+  // Where a scalar of memory is in the buffer, and what it is multiplied by.
+  struct Slot {
+    int32_t offset;
+    double weight;
+  };
+
+  ItemLayout(const Task& task, const ItemSchedule& schedule);
+
+  int64_t bytes() const { return unused_slot_ + vector_bytes_; }
+  bool real_last() const { return real_last_; }
+  const std::vector<Digit>& digits() const { return digits_; }  // in the order of the passes
+
+  // Of the scalars of one side, in row-major order.
+  std::vector<Slot> slots(bool input) const;
+
+  // Of all butterflies of a pass, whether they have data or not.
+  std::vector<ButterflyPlace> places(size_t pass) const;
+
+ private:
+  static constexpr int64_t kMirrored = -1;
+
+  // The pass next to the real data is the first or the last, and has the innermost digit.
+  size_t from_inside(size_t index) const { return real_last_ ? digits_.size() - 1 - index : index; }
+
+  // Of each index of an axis, before the first pass or after the last; kMirrored where its mirror image stands for it.
+  std::vector<int64_t> offsets_along(size_t axis, bool input) const;
+
+  const Task& task_;
+  int vector_bytes_;
+  bool real_last_;
+  std::vector<Digit> digits_;
+  int64_t column_stride_;
+  int32_t unused_slot_;  // takes the imaginary parts that a real inverse ignores
+};
+
+}  // namespace sheaf::impl::cpu::fft
