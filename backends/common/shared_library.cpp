@@ -9,11 +9,10 @@ namespace {
 
 bool host_defines(const char* symbol) { return dlsym(RTLD_DEFAULT, symbol) != nullptr; }
 
-// Deep binding keeps a library's calls to itself from going to a substitute. It also bypasses a replaced malloc, so it
-// is used only against a substitute, and never under a sanitizer, which would end the process.
+// A sanitizer ends the process when asked for deep binding.
 int binding_flags([[maybe_unused]] const char* marker) {
 #ifdef RTLD_DEEPBIND
-  if (host_defines(marker) && !host_defines("__sanitizer_set_report_path")) return RTLD_DEEPBIND;
+  if (marker != nullptr && host_defines(marker) && !host_defines("__sanitizer_set_report_path")) return RTLD_DEEPBIND;
 #endif
   return 0;
 }
@@ -33,6 +32,10 @@ SharedLibrary::SharedLibrary(std::initializer_list<const char*> files, const cha
     causes += text(causes.empty() ? "" : "; ", "cannot load ", file, " (", dlerror(), ")");
   }
   fail(SHEAF_BACKEND_UNAVAILABLE, causes);
+}
+
+bool SharedLibrary::would_be_shadowed(const char* file, const char* symbol) {
+  return host_defines(symbol) && dlopen(file, RTLD_LAZY | RTLD_NOLOAD) == nullptr;
 }
 
 void* SharedLibrary::require(const char* symbol) const {

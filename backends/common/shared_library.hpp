@@ -5,13 +5,21 @@
 
 namespace sheaf::impl {
 
-// A vendor library, opened at run time. Its symbols stay out of the host's sight, and the host's do not replace them.
-// It is never unloaded, so its functions outlive this object. Failures throw SHEAF_BACKEND_UNAVAILABLE.
+// A vendor library, opened at run time. Its symbols stay out of the host's sight, and the functions that `require`
+// returns are its own, whatever else the host has loaded. It is never unloaded, so they outlive this object. Failures
+// throw SHEAF_BACKEND_UNAVAILABLE.
 class SharedLibrary {
  public:
-  // Opens the first of `files` that loads. `marker` is a symbol that any substitute for the library exports too, as
-  // MKL does "fftw_execute" and "dpotrf_".
-  SharedLibrary(std::initializer_list<const char*> files, const char* marker);
+  // Opens the first of `files` that loads.
+  //
+  // A library that calls its own public functions, as FFTW does, would reach a substitute that the host has loaded,
+  // such as MKL. For it, give as `marker` a symbol that any substitute exports: if the host has that, the library is
+  // bound deeply. Give none for a library that frees what the C library allocated, as after strdup, or whose
+  // dependencies do. Deep binding bypasses a replaced `free`, so it would end a host that has another allocator.
+  explicit SharedLibrary(std::initializer_list<const char*> files, const char* marker = nullptr);
+
+  // Whether `file` is yet to be loaded, and the host already has a `symbol` that would take the place of its own.
+  static bool would_be_shadowed(const char* file, const char* symbol);
 
   const std::string& file() const { return file_; }
 

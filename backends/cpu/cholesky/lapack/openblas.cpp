@@ -135,7 +135,12 @@ const OpenBlas* OpenBlas::open(const char** missing) {
 
 OpenBlas::OpenBlas() {
   const TrapsHeld held;  // its threads inherit this thread's floating-point mode
-  const SharedLibrary file({kFile}, "dpotrf_");
+  // The routines used here call only OpenBLAS's inner functions, so no other BLAS can get between them. Another copy of
+  // OpenBLAS can. Deep binding is no way out, since OpenBLAS loads libgfortran, which frees the results of strdup.
+  if (SharedLibrary::would_be_shadowed(kFile, "blas_memory_alloc")) {
+    fail(SHEAF_BACKEND_UNAVAILABLE, kFile, " would call into another copy of OpenBLAS that the process has loaded");
+  }
+  const SharedLibrary file({kFile});
   const char* (*configuration)() = nullptr;
   int (*threading)() = nullptr;
   file.bind(configuration, "openblas_get_config");
