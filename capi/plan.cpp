@@ -49,6 +49,10 @@ sheaf_status sheaf_copy_plan_create(sheaf_handle* handle, const sheaf_copy_desc*
   return create<MatrixOperation>(handle, desc, plan);
 }
 
+sheaf_status sheaf_array_copy_plan_create(sheaf_handle* handle, const sheaf_array_copy_desc* desc, sheaf_plan** plan) {
+  return create<MatrixOperation>(handle, desc, plan);
+}
+
 sheaf_status sheaf_add_plan_create(sheaf_handle* handle, const sheaf_add_desc* desc, sheaf_plan** plan) {
   return create<MatrixOperation>(handle, desc, plan);
 }

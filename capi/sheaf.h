@@ -104,6 +104,18 @@ typedef struct sheaf_copy_desc {
   sheaf_matrix_batch a, b;
 } sheaf_copy_desc;
 
+/* B = alpha*A for two arrays of one shape, each with its own strides. To permute axes, give B's shape, and A's strides
+ * in B's order of axes. The types may differ, if both are real or both complex. sheaf_copy_execute runs the plan. */
+typedef struct sheaf_array_copy_desc {
+  uint32_t struct_size, flags;
+  int32_t a_dtype, b_dtype;
+  int32_t op;               /* SHEAF_OP_NONE or SHEAF_OP_CONJUGATE */
+  int32_t rank;             /* 0 to SHEAF_MAX_RANK; an array of rank 0 is one element */
+  const int64_t* shape;     /* [rank] */
+  const int64_t* a_strides; /* [rank] null: dense row-major */
+  const int64_t* b_strides; /* [rank] null: dense row-major */
+} sheaf_array_copy_desc;
+
 /* C = alpha*op(A) + beta*op(B), all of one type. */
 typedef struct sheaf_add_desc {
   uint32_t struct_size, flags;
@@ -163,6 +175,7 @@ sheaf_status sheaf_fft_output_shape(const sheaf_fft_desc* desc, int64_t* shape);
 
 sheaf_status sheaf_fft_plan_create(sheaf_handle* handle, const sheaf_fft_desc* desc, sheaf_plan** plan);
 sheaf_status sheaf_copy_plan_create(sheaf_handle* handle, const sheaf_copy_desc* desc, sheaf_plan** plan);
+sheaf_status sheaf_array_copy_plan_create(sheaf_handle* handle, const sheaf_array_copy_desc* desc, sheaf_plan** plan);
 sheaf_status sheaf_add_plan_create(sheaf_handle* handle, const sheaf_add_desc* desc, sheaf_plan** plan);
 sheaf_status sheaf_cholesky_plan_create(sheaf_handle* handle, const sheaf_cholesky_desc* desc, sheaf_plan** plan);
 void sheaf_plan_destroy(sheaf_plan* plan);

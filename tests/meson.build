@@ -46,7 +46,7 @@ support_dep = declare_dependency(link_with: support_library, compile_args: test_
 
 # The suites of the C ABI, for any backend: see Settings in support/library.hpp. Each has the tag of its name.
 abi_suites = ['blas', 'cholesky', 'fft', 'matrix', 'promises', 'refusals']
-abi_sources = []
+abi_sources = files('abi/array_copy.cpp')
 foreach suite : abi_suites
   abi_sources += files('abi' / suite + '.cpp')
 endforeach

@@ -18,9 +18,11 @@ Overlap overlap_of(const MatrixRequest& request, int index, const void* in, cons
   if (source.strides.by_pointer || request.out.strides.by_pointer) {
     return request.in_place ? when_at_output(request, index) : Overlap::none;
   }
-  const bool apart = !ranges_meet(in, source.range, out, request.out.range) ||
-                     shares_bytes(in, source.layout(), out, request.out.layout()) == Sharing::no;
-  return apart ? Overlap::none : Overlap::any;
+  if (!ranges_meet(in, source.range, out, request.out.range)) return Overlap::none;
+  SourceUses alone;
+  alone[index] = Overlap::none;
+  const MatrixProblem copy = request.problem(alone);
+  return shares_bytes(in, copy.in_layout(0), out, copy.out_layout()) == Sharing::no ? Overlap::none : Overlap::any;
 }
 
 // Checked arguments, without the sources that are scaled by zero.

@@ -32,6 +32,9 @@ void add_source(MatrixRequest& request, uint32_t flags, const char* name, const 
 
 bool MatrixRequest::has_layout_of_output(int source_index) const {
   const Source& source = sources[source_index];
+  for (const MatrixAxis& axis : array_axes) {
+    if (axis.in_stride[0] != axis.out_stride) return false;
+  }
   return source.type.bytes() == out.type.bytes() && source.strides.row == out.strides.row &&
          source.strides.col == out.strides.col &&
          (source.strides.batch == out.strides.batch || source.strides.by_pointer || out.strides.by_pointer);
@@ -47,6 +50,12 @@ MatrixProblem MatrixRequest::problem(const SourceUses& uses) const {
     const Source& source = sources[index];
     strides[problem.sources.size()] = &source.strides;
     problem.sources.push_back({source.type, source.conjugate, source.strides.by_pointer, *uses[index]});
+  }
+  if (!array_axes.empty()) {
+    for (const MatrixAxis& axis : array_axes)
+      problem.axes.push_back({axis.length, axis.out_stride, {uses[0] ? axis.in_stride[0] : 0, 0}});
+    problem.normalize();
+    return problem;
   }
   const auto add_axis = [&](int64_t length, int64_t BatchStrides::*step) {
     problem.axes.push_back({length, out.strides.*step, {strides[0]->*step, strides[1]->*step}});

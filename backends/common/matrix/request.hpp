@@ -34,6 +34,8 @@ struct MatrixRequest {
   StaticVector<Source, 2> sources;
   CheckedBatch out;
   bool in_place = false;
+  // The axes of a copy of any rank. Its batches are then one element each, or empty, but have their arrays' ranges.
+  Axes<MatrixAxis> array_axes;
 
   // If so, it does no harm for that source to be the output.
   bool has_layout_of_output(int source) const;
@@ -41,6 +43,7 @@ struct MatrixRequest {
 };
 
 MatrixRequest checked_request(const sheaf_copy_desc* desc);
+MatrixRequest checked_request(const sheaf_array_copy_desc* desc);
 MatrixRequest checked_request(const sheaf_add_desc* desc);
 
 }  // namespace sheaf::impl
