@@ -210,6 +210,146 @@ sheaf_status sheaf_cholesky_solve(const sheaf_plan* plan, const void* factor, vo
 sheaf_status sheaf_cholesky_factor_solve(const sheaf_plan* plan, void* a, void* b, int32_t* info,
                                          const sheaf_launch* launch);
 
+/* ---- Cosine and sine transforms ----
+ *
+ * Real to real, and unscaled as FFTW's REDFT and RODFT and as scipy.fft.dctn and dstn. For n points, with sums over j:
+ *
+ *   kind     out[k]                                                                     logical size   its inverse
+ *   DCT_I    in[0] + (-1)^k in[n-1] + 2 sum(0 < j < n-1) in[j] cos(pi j k / (n-1))      2(n-1)         DCT_I
+ *   DCT_II   2 sum in[j] cos(pi (j + 1/2) k / n)                                        2n             DCT_III
+ *   DCT_III  in[0] + 2 sum(j > 0) in[j] cos(pi j (k + 1/2) / n)                         2n             DCT_II
+ *   DCT_IV   2 sum in[j] cos(pi (j + 1/2) (k + 1/2) / n)                                2n             DCT_IV
+ *   DST_I    2 sum in[j] sin(pi (j + 1) (k + 1) / (n+1))                                2(n+1)         DST_I
+ *   DST_II   2 sum in[j] sin(pi (j + 1/2) (k + 1) / n)                                  2n             DST_III
+ *   DST_III  (-1)^k in[n-1] + 2 sum(j < n-1) in[j] sin(pi (j + 1) (k + 1/2) / n)        2n             DST_II
+ *   DST_IV   2 sum in[j] sin(pi (j + 1/2) (k + 1/2) / n)                                2n             DST_IV
+ *
+ * A transform and then its inverse multiply by the logical size. The size that `scaling` divides by is the product of
+ * the axes' logical sizes. SHEAF_SCALE_BY_SQRT_SIZE with SHEAF_ORTHOGONALIZE is an orthogonal transform. */
+enum {
+  SHEAF_DCT_I = 131,
+  SHEAF_DCT_II = 132,
+  SHEAF_DCT_III = 133,
+  SHEAF_DCT_IV = 134,
+  SHEAF_DST_I = 135,
+  SHEAF_DST_II = 136,
+  SHEAF_DST_III = 137,
+  SHEAF_DST_IV = 138
+};
+/* A flag, as SciPy's `orthogonalize`. It multiplies by sqrt(2) each input that stands outside the sum above, and
+ * divides by sqrt(2) each output that stands outside the sum of the inverse. */
+enum { SHEAF_ORTHOGONALIZE = 128 };
+
+/* The other flags are SHEAF_IN_PLACE, SHEAF_CROP_OR_PAD and SHEAF_BROADCAST. The output has the input's shape, with the
+ * transformed axes at their lengths. */
+typedef struct sheaf_dct_desc {
+  uint32_t struct_size, flags;
+  int32_t kind, precision; /* SHEAF_DCT_* or SHEAF_DST_* for every axis, or 0 with `kinds`; the real scalar type */
+  int32_t rank, axis_count;
+  const int64_t* shape;       /* [rank] the input's extents */
+  const int64_t* axes;        /* [axis_count] null: the last ones */
+  const int64_t* lengths;     /* [axis_count] n, the points that are transformed; null: the input's extents */
+  const int64_t* in_strides;  /* [rank] null: dense row-major */
+  const int64_t* out_strides; /* [rank] null: dense row-major */
+  int32_t scaling, reserved;
+  double scale;         /* only with SHEAF_SCALE_CUSTOM */
+  const int32_t* kinds; /* [axis_count] a kind for each listed axis; null: `kind` */
+} sheaf_dct_desc;
+
+sheaf_status sheaf_dct_output_shape(const sheaf_dct_desc* desc, int64_t* shape); /* writes desc->rank extents */
+sheaf_status sheaf_dct_plan_create(sheaf_handle* handle, const sheaf_dct_desc* desc, sheaf_plan** plan);
+sheaf_status sheaf_dct_execute(const sheaf_plan* plan, const void* in, void* out, const sheaf_launch* launch);
+
+/* ---- Convolution and correlation ----
+ *
+ * Along an axis where the input has n points and the kernel m, the full convolution is
+ * full[i] = sum over j of kernel[j] * in[i - j], with zeros outside the input. The mode says what the output is. */
+enum {
+  SHEAF_CONVOLVE_FULL = 141,    /* all n + m - 1 points */
+  SHEAF_CONVOLVE_SAME = 142,    /* the n points from (m - 1)/2 */
+  SHEAF_CONVOLVE_VALID = 143,   /* the |n - m| + 1 points from min(n, m) - 1, which use none of those zeros */
+  SHEAF_CONVOLVE_CIRCULAR = 144 /* n points, with in[(i - j) mod n]; m is at most n */
+};
+/* Flags. */
+enum {
+  /* Convolves with the reversed and conjugated kernel, as scipy.signal.correlate does. The circular correlation is
+   * out[i] = sum over j of conj(kernel[j]) * in[(i + j) mod n]. */
+  SHEAF_CORRELATE = 256,
+  /* `kernel` holds the unscaled forward FFT of the kernel along the listed axes, in natural order. kernel_shape still
+   * counts samples. For a real dtype that is a half spectrum, with m/2 + 1 complex bins along the last listed axis;
+   * kernel_strides count complex elements. */
+  SHEAF_KERNEL_SPECTRUM = 512
+};
+enum { SHEAF_OPERAND_KERNEL = 76, SHEAF_OPERAND_PREPARED = 77 };
+
+/* The other flags are SHEAF_IN_PLACE (out may equal in) and SHEAF_BROADCAST. Along a batch axis the two shapes are
+ * equal, or one of them is 1 and that operand is broadcast, as in NumPy; this needs no flag. */
+typedef struct sheaf_convolution_desc {
+  uint32_t struct_size, flags;
+  int32_t mode, dtype; /* SHEAF_CONVOLVE_*; SHEAF_F32, SHEAF_F64 or a complex type, for all three arrays */
+  int32_t rank, axis_count;
+  const int64_t* shape;          /* [rank] the input's extents */
+  const int64_t* kernel_shape;   /* [rank] */
+  const int64_t* axes;           /* [axis_count] the convolved axes; null: the last ones */
+  const int64_t* in_strides;     /* [rank] null: dense row-major */
+  const int64_t* kernel_strides; /* [rank] null: dense row-major */
+  const int64_t* out_strides;    /* [rank] null: dense row-major */
+} sheaf_convolution_desc;
+
+/* Writes desc->rank extents. */
+sheaf_status sheaf_convolution_output_shape(const sheaf_convolution_desc* desc, int64_t* shape);
+sheaf_status sheaf_convolution_plan_create(sheaf_handle* handle, const sheaf_convolution_desc* desc, sheaf_plan** plan);
+sheaf_status sheaf_convolution_execute(const sheaf_plan* plan, const void* in, const void* kernel, void* out,
+                                       const sheaf_launch* launch);
+/* The same in two steps, for a kernel that serves many calls. `prepared` is the caller's memory, aligned to 16 bytes
+ * and apart from the other operands; sheaf_plan_operand_bytes gives its size as the end of SHEAF_OPERAND_PREPARED.
+ * Only the plan that filled it can use it. */
+sheaf_status sheaf_convolution_prepare(const sheaf_plan* plan, const void* kernel, void* prepared,
+                                       const sheaf_launch* launch);
+sheaf_status sheaf_convolution_execute_prepared(const sheaf_plan* plan, const void* in, const void* prepared, void* out,
+                                                const sheaf_launch* launch);
+
+/* ---- The short-time FFT ----
+ *
+ * The signal is real, with shape (..., samples); the spectra have shape (..., frames, fft_length/2 + 1). Frame f is the
+ * window_length samples from f*hop, times the window, followed by zeros up to fft_length. There are
+ * 1 + (samples - window_length)/hop frames. */
+enum {
+  SHEAF_STFT_FORWARD = 151, /* signal to complex spectra, unscaled */
+  SHEAF_STFT_POWER = 152,   /* signal to the squared magnitudes of those spectra, which are real */
+  /* Spectra to signal: each frame's inverse FFT, divided by fft_length and times the window, is added in at its place.
+   * Each sample is then divided by the sum of the squared window values that met it, or is zero where that sum is. */
+  SHEAF_STFT_INVERSE = 153
+};
+/* A flag: the signal is first extended at each end by window_length/2 reflected samples (..., x[2], x[1], x[0], x[1],
+ * ...), so frame f is centred on sample f*hop. The inverse leaves those samples out again. */
+enum { SHEAF_CENTER_FRAMES = 1024 };
+enum { SHEAF_OPERAND_WINDOW = 78 };
+
+/* A transform and its inverse differ only in `kind`. The other flag is SHEAF_BROADCAST. */
+typedef struct sheaf_stft_desc {
+  uint32_t struct_size, flags;
+  int32_t kind, precision;        /* SHEAF_STFT_*; SHEAF_F32 or SHEAF_F64 */
+  int32_t rank, reserved;         /* of the signal: 1 to SHEAF_MAX_RANK - 1 */
+  const int64_t* shape;           /* [rank] the signal's extents, for an inverse too */
+  const int64_t* signal_strides;  /* [rank] null: dense row-major */
+  const int64_t* spectra_strides; /* [rank + 1] null: dense row-major */
+  int64_t window_length, hop;
+  int64_t fft_length; /* at least window_length; 0: equal to it */
+} sheaf_stft_desc;
+
+sheaf_status sheaf_stft_spectra_shape(const sheaf_stft_desc* desc, int64_t* shape); /* writes desc->rank + 1 extents */
+sheaf_status sheaf_stft_plan_create(sheaf_handle* handle, const sheaf_stft_desc* desc, sheaf_plan** plan);
+/* `window` is window_length contiguous values of the plan's precision. */
+sheaf_status sheaf_stft_execute(const sheaf_plan* plan, const void* in, const void* window, void* out,
+                                const sheaf_launch* launch);
+
+/* ---- A fast length ---- */
+
+/* The length of at least n at which an FFT of this SHEAF_FFT_* kind is cheapest, for data that may be padded. It is the
+ * same on every machine. 0 if the kind is unknown or n is not 1 to 2^60; sheaf_last_error() then says why. */
+int64_t sheaf_fast_length(int32_t kind, int64_t n);
+
 /* ---- BLAS-style calls ----
  *
  * Each plans, executes and forgets, with the promises of the plans above and oneMath's argument order. A leading
