@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 #include <string_view>
 
 #include "capi/backends.hpp"
@@ -11,7 +12,7 @@ using namespace sheaf::impl;
 
 namespace {
 
-// More than any machine has cores; OpenMP ends the process when it cannot start a thread.
+// More than any machine has cores.
 constexpr int kMostThreads = 4096;
 
 const CompiledBackend& compiled(int32_t backend) {
@@ -29,37 +30,48 @@ bool verbose_is_set() {
   return value != nullptr && *value != '\0' && std::string_view(value) != "0";
 }
 
-// Calls visit(operation, index in its list, name) for every implementation.
-template <class Visit>
-void for_each_implementation(const Backend& backend, Visit visit) {
-  size_t operation = 0;
-  const auto walk = [&](const auto& list) {
-    for (size_t index = 0; index < list.size(); ++index) visit(operation, index, list[index].name);
-    ++operation;
-  };
-  std::apply([&](const auto&... lists) { (walk(lists), ...); }, backend.traits().lists);
+std::span<const char* const> runnable_isas(const sheaf_handle& handle) {
+  const BackendTraits& traits = handle.backend->traits();
+  return traits.isas.subspan(traits.best_isa);
 }
 
-std::array<uint32_t, 3> implementation_masks(const Backend& backend, std::string_view names) {
-  std::array<uint32_t, 3> masks{};
-  constexpr std::string_view kSeparators = ", ";
-  for (size_t start = 0; (start = names.find_first_not_of(kSeparators, start)) != std::string_view::npos;) {
-    const std::string_view wanted = names.substr(start, names.find_first_of(kSeparators, start) - start);
-    start += wanted.size();
-    std::string known;
-    bool found = false;
-    for_each_implementation(backend, [&](size_t operation, size_t index, const char* name) {
-      known += text(" ", name);
-      if (wanted != name) return;
-      masks[operation] |= uint32_t{1} << index;
-      found = true;
-    });
-    if (!found) refuse("names has '", wanted, "', but this backend's implementations are:", known);
+// A name that sheaf_handle_set_implementations takes.
+struct Choice {
+  const char* name;
+  int implementation;  // its number among all of the backend's
+  int way;             // or -1
+};
+
+// Visits every implementation, and after each the ways that it has.
+template <class Visit>
+void for_each_choice(const Backend& backend, Visit visit) {
+  int number = 0;
+  for (const ImplementationList& list : backend.traits().lists) {
+    for (int index = 0; index < list.size(); ++index, ++number) {
+      const auto [name, way_at] = list.names_at(index);
+      visit(Choice{name, number, -1});
+      for (int way = 0; way_at != nullptr && way_at(way) != nullptr; ++way) visit(Choice{way_at(way), number, way});
+    }
   }
-  return masks;
+}
+
+Choice choice_named(const Backend& backend, std::string_view wanted) {
+  std::optional<Choice> found;
+  std::string known;
+  for_each_choice(backend, [&](const Choice& choice) {
+    if (wanted == choice.name) found = choice;
+    if (choice.way < 0) known += text(" ", choice.name);
+  });
+  if (!found) refuse("names has '", wanted, "', but this backend's implementations are:", known);
+  if (found->implementation >= 64) fail(SHEAF_INTERNAL_ERROR, "Settings::named has no bit for ", wanted);
+  return *found;
 }
 
 }  // namespace
+
+sheaf_handle::~sheaf_handle() {
+  for (const KnownPool* known = known_pools; known != nullptr;) delete std::exchange(known, known->earlier);
+}
 
 int32_t sheaf_backend_at(int32_t index) {
   return index >= 0 && index < std::ssize(compiled_backends()) ? compiled_backends()[index].id : 0;
@@ -78,7 +90,7 @@ sheaf_status sheaf_handle_create(int32_t backend, int32_t device, sheaf_handle**
     const int count = chosen.device_count();
     if (device < 0 || device >= count)
       refuse("device is ", device, ", but this backend's devices are 0 to ", count - 1);
-    *handle = new sheaf_handle{chosen.make(device), verbose_is_set()};
+    *handle = new sheaf_handle(chosen.make(device), verbose_is_set());
   });
 }
 
@@ -96,9 +108,35 @@ sheaf_status sheaf_handle_set_threads(sheaf_handle* handle, int32_t threads) {
   });
 }
 
+sheaf_status sheaf_handle_set_thread_pool(sheaf_handle* handle, sheaf_thread_pool pool, void* context) {
+  return guarded([&] {
+    const HostPool wanted{pool, context};
+    const sheaf_handle::KnownPool* known = required("handle", handle).known_pools;
+    while (known != nullptr && known->pool != wanted) known = known->earlier;
+    if (known == nullptr) {
+      auto* added = new sheaf_handle::KnownPool{wanted, handle->known_pools};
+      while (!handle->known_pools.compare_exchange_weak(added->earlier, added)) {
+      }
+      known = added;
+    }
+    handle->pool = known;
+  });
+}
+
+sheaf_status sheaf_handle_set_reproducible(sheaf_handle* handle, int32_t reproducible) {
+  return guarded([&] {
+    required("handle", handle);
+    if (reproducible != 0 && reproducible != 1) refuse("reproducible is ", reproducible, ", but must be 0 or 1");
+    if (reproducible != 0 && !handle->backend->on_host()) {
+      fail(SHEAF_UNSUPPORTED, "reproducible is 1, but only the CPU backend gives the same bits in every batch");
+    }
+    handle->reproducible = reproducible != 0;
+  });
+}
+
 sheaf_status sheaf_handle_set_isa(sheaf_handle* handle, const char* isa) {
   return guarded([&] {
-    const std::span<const char* const> isas = required("handle", handle).backend->traits().isas;
+    const std::span<const char* const> isas = runnable_isas(required("handle", handle));
     const std::string_view wanted = isa != nullptr ? isa : "";
     const auto found = std::find(isas.begin(), isas.end(), wanted);
     if (found == isas.end() && !wanted.empty()) {
@@ -106,28 +144,41 @@ sheaf_status sheaf_handle_set_isa(sheaf_handle* handle, const char* isa) {
       for (const char* name : isas) known += text(" ", name);
       refuse("isa is '", wanted, "', but this handle runs:", known.empty() ? " no CPU kernels" : known);
     }
-    handle->isa = wanted.empty() ? 0 : static_cast<int>(found - isas.begin());
+    handle->isa = handle->backend->traits().best_isa + (wanted.empty() ? 0 : static_cast<int>(found - isas.begin()));
   });
 }
 
 sheaf_status sheaf_handle_set_implementations(sheaf_handle* handle, const char* names) {
   return guarded([&] {
-    const auto masks = implementation_masks(*required("handle", handle).backend, names != nullptr ? names : "");
-    std::copy(masks.begin(), masks.end(), handle->named.begin());
+    const Backend& backend = *required("handle", handle).backend;
+    const std::string_view list = names != nullptr ? names : "";
+    constexpr std::string_view kSeparators = ", ";
+    uint64_t named = 0;
+    int way = -1;
+    for (size_t start = 0; (start = list.find_first_not_of(kSeparators, start)) != std::string_view::npos;) {
+      const std::string_view name = list.substr(start, list.find_first_of(kSeparators, start) - start);
+      start += name.size();
+      const Choice choice = choice_named(backend, name);
+      if (choice.way >= 0 && way >= 0) refuse("names has '", name, "' after another way, but only one can be forced");
+      named |= uint64_t{1} << choice.implementation;
+      way = std::max(way, choice.way);
+    }
+    handle->named = named;
+    handle->way = way;
   });
 }
 
 const char* sheaf_handle_isa_at(const sheaf_handle* handle, int32_t index) {
-  if (handle == nullptr || index < 0 || index >= std::ssize(handle->backend->traits().isas)) return nullptr;
-  return handle->backend->traits().isas[index];
+  if (handle == nullptr || index < 0 || index >= std::ssize(runnable_isas(*handle))) return nullptr;
+  return runnable_isas(*handle)[index];
 }
 
 const char* sheaf_handle_implementation_at(const sheaf_handle* handle, int32_t index) {
   if (handle == nullptr) return nullptr;
   const char* found = nullptr;
   int32_t position = 0;
-  for_each_implementation(*handle->backend, [&](size_t, size_t, const char* name) {
-    if (position++ == index) found = name;
+  for_each_choice(*handle->backend, [&](const Choice& choice) {
+    if (position++ == index) found = choice.name;
   });
   return found;
 }

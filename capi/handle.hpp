@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <memory>
 
@@ -8,17 +7,34 @@
 
 // Settings are atomic because one thread may change them while another plans.
 struct sheaf_handle {
-  std::shared_ptr<const sheaf::impl::Backend> backend;
-  bool verbose = false;
-  std::atomic<int> threads{0};
-  std::atomic<int> isa{0};
-  std::array<std::atomic<uint32_t>, 3> named{};
+  // A pool is two words, so it is published through a pointer. All that were ever set live as long as the handle.
+  struct KnownPool {
+    sheaf::impl::HostPool pool;
+    const KnownPool* earlier;
+  };
+
+  explicit sheaf_handle(std::shared_ptr<const sheaf::impl::Backend> on, bool is_verbose = false)
+      : backend(std::move(on)), verbose(is_verbose), isa(backend->traits().best_isa) {}
+  ~sheaf_handle();
 
   sheaf::impl::Settings settings() const {
     const int chosen = threads;
-    return {chosen != 0 && backend->on_host() ? chosen : backend->default_threads(),
-            isa,
-            {named[0], named[1], named[2]},
-            verbose};
+    const KnownPool* lent = pool;
+    return {.threads = chosen != 0 && backend->on_host() ? chosen : backend->default_threads(),
+            .isa = isa,
+            .named = named,
+            .way = way,
+            .reproducible = reproducible,
+            .verbose = verbose,
+            .host_pool = lent != nullptr ? lent->pool : sheaf::impl::HostPool{}};
   }
+
+  std::shared_ptr<const sheaf::impl::Backend> backend;
+  bool verbose;
+  std::atomic<int> threads{0};
+  std::atomic<int> isa;
+  std::atomic<uint64_t> named{0};
+  std::atomic<int> way{-1};
+  std::atomic<bool> reproducible{false};
+  std::atomic<const KnownPool*> pool{nullptr}, known_pools{nullptr};
 };

@@ -1,64 +1,37 @@
 #include "backends/common/cholesky/operation.hpp"
 #include "backends/common/fft/operation.hpp"
 #include "backends/common/matrix/operation.hpp"
-#include "capi/guard.hpp"
-#include "capi/handle.hpp"
-#include "capi/spans.hpp"
+#include "capi/plans.hpp"
 
 using namespace sheaf::impl;
 
 namespace {
 
-const Operation* operation_of(const sheaf_plan* plan) { return reinterpret_cast<const Operation*>(plan); }
-
-template <class Concrete, class Descriptor>
-sheaf_status create(const sheaf_handle* handle, const Descriptor* desc, sheaf_plan** plan) {
-  return guarded([&] {
-    required("plan", plan) = nullptr;
-    const DeviceScope scope(*required("handle", handle).backend);
-    const auto request = checked_request(desc);
-    require_addressable(request);
-    Operation* operation = new Concrete(handle->backend, handle->settings(), request);
-    *plan = reinterpret_cast<sheaf_plan*>(operation);
-  });
-}
-
-template <class Concrete>
-const Concrete& as(OperationKind kind, const sheaf_plan* plan) {
-  const Operation& operation = required("plan", operation_of(plan));
-  if (operation.kind() != kind) {
-    constexpr const char* kNames[] = {"an FFT", "a copy", "an add", "a Cholesky"};
-    refuse("plan is ", kNames[static_cast<int>(operation.kind())], " plan, but this call takes ",
-           kNames[static_cast<int>(kind)], " plan");
-  }
-  return static_cast<const Concrete&>(operation);
-}
-
 sheaf_status cholesky(const sheaf_plan* plan, CholeskyCall call, const CholeskyOperands& arguments,
                       const sheaf_launch* launch) {
-  return guarded([&] { as<CholeskyOperation>(OperationKind::cholesky, plan).execute(call, arguments, launch); });
+  return guarded([&] { plan_as<CholeskyOperation>(kCholeskyKind, plan).execute(call, arguments, launch); });
 }
 
 }  // namespace
 
 sheaf_status sheaf_fft_plan_create(sheaf_handle* handle, const sheaf_fft_desc* desc, sheaf_plan** plan) {
-  return create<FftOperation>(handle, desc, plan);
+  return create_plan<FftOperation>(handle, desc, plan);
 }
 
 sheaf_status sheaf_copy_plan_create(sheaf_handle* handle, const sheaf_copy_desc* desc, sheaf_plan** plan) {
-  return create<MatrixOperation>(handle, desc, plan);
+  return create_plan<MatrixOperation>(handle, desc, plan);
 }
 
 sheaf_status sheaf_array_copy_plan_create(sheaf_handle* handle, const sheaf_array_copy_desc* desc, sheaf_plan** plan) {
-  return create<MatrixOperation>(handle, desc, plan);
+  return create_plan<MatrixOperation>(handle, desc, plan);
 }
 
 sheaf_status sheaf_add_plan_create(sheaf_handle* handle, const sheaf_add_desc* desc, sheaf_plan** plan) {
-  return create<MatrixOperation>(handle, desc, plan);
+  return create_plan<MatrixOperation>(handle, desc, plan);
 }
 
 sheaf_status sheaf_cholesky_plan_create(sheaf_handle* handle, const sheaf_cholesky_desc* desc, sheaf_plan** plan) {
-  return create<CholeskyOperation>(handle, desc, plan);
+  return create_plan<CholeskyOperation>(handle, desc, plan);
 }
 
 void sheaf_plan_destroy(sheaf_plan* plan) {
@@ -91,26 +64,26 @@ sheaf_status sheaf_plan_operand_bytes(const sheaf_plan* plan, int32_t operand, i
 }
 
 sheaf_status sheaf_fft_execute(const sheaf_plan* plan, const void* in, void* out, const sheaf_launch* launch) {
-  return guarded([&] { as<FftOperation>(OperationKind::fft, plan).execute(in, out, launch); });
+  return guarded([&] { plan_as<FftOperation>(kFftKind, plan).execute(in, out, launch); });
 }
 
 sheaf_status sheaf_fft_execute_split(const sheaf_plan* plan, const void* in_re, const void* in_im, void* out_re,
                                      void* out_im, const sheaf_launch* launch) {
   return guarded([&] {
-    as<FftOperation>(OperationKind::fft, plan).execute({{in_re, in_im}, {out_re, out_im}}, true, launch);
+    plan_as<FftOperation>(kFftKind, plan).execute({{in_re, in_im}, {out_re, out_im}}, true, launch);
   });
 }
 
 sheaf_status sheaf_copy_execute(const sheaf_plan* plan, const sheaf_scalar* alpha, const void* a, void* b,
                                 const sheaf_launch* launch) {
   return guarded([&] {
-    as<MatrixOperation>(OperationKind::copy, plan).execute({{alpha, nullptr}, {a, nullptr}, b}, launch);
+    plan_as<MatrixOperation>(kCopyKind, plan).execute({{alpha, nullptr}, {a, nullptr}, b}, launch);
   });
 }
 
 sheaf_status sheaf_add_execute(const sheaf_plan* plan, const sheaf_scalar* alpha, const void* a,
                                const sheaf_scalar* beta, const void* b, void* c, const sheaf_launch* launch) {
-  return guarded([&] { as<MatrixOperation>(OperationKind::add, plan).execute({{alpha, beta}, {a, b}, c}, launch); });
+  return guarded([&] { plan_as<MatrixOperation>(kAddKind, plan).execute({{alpha, beta}, {a, b}, c}, launch); });
 }
 
 sheaf_status sheaf_cholesky_factor(const sheaf_plan* plan, void* a, int32_t* info, const sheaf_launch* launch) {

@@ -148,6 +148,17 @@ const char* sheaf_handle_device_name(const sheaf_handle* handle);
 /* Settings hold for later plans. */
 sheaf_status sheaf_handle_set_threads(sheaf_handle* handle, int32_t threads); /* 0: the default */
 sheaf_status sheaf_handle_set_isa(sheaf_handle* handle, const char* isa);     /* null or "": the best */
+/* With 1, the bits of an FFT's or a Cholesky's item depend only on its values, its lengths, its type and the
+ * instruction set: not on the batch, the layout, the alignment or the threads. That costs some speed. CPU only. */
+sheaf_status sheaf_handle_set_reproducible(sheaf_handle* handle, int32_t reproducible);
+
+/* A host's own threads, for Sheaf to use in place of its own. `pool` calls task(argument, index) once for each index in
+ * [0, count), on any threads and in any order, and returns when all have returned. No task waits for another. `count`
+ * is at most the handle's threads. The pool must outlive the plans made with it; null returns to Sheaf's threads. */
+typedef void (*sheaf_task)(void* argument, int32_t index);
+typedef void (*sheaf_thread_pool)(void* context, int32_t count, sheaf_task task, void* argument);
+sheaf_status sheaf_handle_set_thread_pool(sheaf_handle* handle, sheaf_thread_pool pool, void* context);
+
 /* `names` is a comma-separated list; null or "" lifts the limit. A plan of an operation with a name in the list uses
  * one of those, also where another would be faster. Its child plans try them first. */
 sheaf_status sheaf_handle_set_implementations(sheaf_handle* handle, const char* names);

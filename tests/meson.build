@@ -44,6 +44,10 @@ support_library = static_library(
 support_dep = declare_dependency(link_with: support_library, compile_args: test_args,
                                  include_directories: test_includes, dependencies: dependency('threads'))
 
+# For tests that reach behind sheaf.h, as to make up a processor.
+sheaf_internals_dep = declare_dependency(link_with: libsheaf.get_static_lib(), include_directories: test_includes,
+                                         dependencies: [cpu_deps, cuda_backend_dep])
+
 # The suites of the C ABI, for any backend: see Settings in support/library.hpp. Each has the tag of its name.
 abi_suites = ['blas', 'cholesky', 'fft', 'matrix', 'promises', 'refusals']
 abi_sources = files('abi/array_copy.cpp')

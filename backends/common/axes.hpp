@@ -1,11 +1,10 @@
 #pragma once
 
 #include "backends/common/static_vector.hpp"
-#include "sheaf.h"
 
 namespace sheaf::impl {
 
-inline constexpr int kMaxAxes = SHEAF_MAX_RANK;
+inline constexpr int kMaxAxes = 32;  // SHEAF_MAX_RANK
 
 // Outermost first.
 template <class Axis>

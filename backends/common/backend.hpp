@@ -3,29 +3,70 @@
 #include <cstdint>
 #include <span>
 #include <string>
-#include <tuple>
+#include <vector>
 
-#include "backends/common/function_ref.hpp"
 #include "backends/common/plan.hpp"
+#include "backends/common/work_share.hpp"
 
 namespace sheaf::impl {
-
-struct FftProblem;
-struct MatrixProblem;
-struct CholeskyProblem;
 
 template <class Problem>
 using Implementations = std::span<const Implementation<Problem>>;
 
-// Runs the tasks [first, last). No two threads have the same `worker`, which is below the number of threads asked for.
-using TaskRange = FunctionRef<void(int64_t first, int64_t last, int worker)>;
+// A backend's implementations of one kind of problem, with the problem's type erased.
+class ImplementationList {
+ public:
+  struct Names {
+    const char* name;
+    const char* (*way_at)(int index);  // may be null
+  };
+
+  template <class Problem>
+  explicit ImplementationList(Implementations<Problem> list)
+      : problem_(&kIdentity<Problem>), entries_(list.data()), size_(static_cast<int>(list.size())) {
+    names_at_ = [](const void* entries, int index) {
+      const auto& entry = static_cast<const Implementation<Problem>*>(entries)[index];
+      return Names{entry.name, entry.way_at};
+    };
+  }
+
+  int size() const { return size_; }
+  Names names_at(int index) const { return names_at_(entries_, index); }
+
+  template <class Problem>
+  bool is_of() const {
+    return problem_ == &kIdentity<Problem>;
+  }
+  template <class Problem>
+  Implementations<Problem> entries() const {
+    return {static_cast<const Implementation<Problem>*>(entries_), static_cast<size_t>(size_)};
+  }
+
+ private:
+  // Its address tells the kinds of problem apart.
+  template <class Problem>
+  static constexpr char kIdentity = 0;
+
+  const char* problem_;
+  const void* entries_;
+  int size_;
+  Names (*names_at_)(const void* entries, int index);
+};
+
+// The implementations of one kind of problem, and the number of the first among all of its backend's.
+template <class Problem>
+struct NumberedImplementations {
+  Implementations<Problem> list;
+  int first;
+};
 
 struct BackendTraits {
   std::string device_name;
   bool on_host = true;                // memory is the host's, and work is done when a call returns
   int64_t chunk_bytes = 0;            // how much a composed plan stages at a time, for each thread
-  std::span<const char* const> isas;  // those that this machine runs, best first; none on a GPU
-  std::tuple<Implementations<FftProblem>, Implementations<MatrixProblem>, Implementations<CholeskyProblem>> lists;
+  std::span<const char* const> isas;  // all that are compiled in, best first; none on a GPU
+  int best_isa = 0;                   // the device runs this one and those after it
+  std::vector<ImplementationList> lists;
 };
 
 // What a call changes in its thread, and puts back.
@@ -46,11 +87,16 @@ class Backend {
   bool on_host() const { return traits_.on_host; }
 
   template <class Problem>
-  Implementations<Problem> implementations() const {
-    return std::get<Implementations<Problem>>(traits_.lists);
+  NumberedImplementations<Problem> implementations() const {
+    int first = 0;
+    for (const ImplementationList& list : traits_.lists) {
+      if (list.is_of<Problem>()) return {list.entries<Problem>(), first};
+      first += list.size();
+    }
+    return {{}, first};
   }
 
-  // Aligned to SHEAF_WORKSPACE_ALIGNMENT.
+  // Aligned to kWorkspaceAlignment.
   virtual void* allocate(int64_t bytes) const = 0;
   virtual void release(void* memory) const noexcept = 0;
   // Throws SHEAF_OUT_OF_MEMORY if that much could not be allocated. Quick for small sizes.
@@ -58,9 +104,8 @@ class Backend {
   virtual void copy(void* to, const void* from, int64_t bytes) const = 0;
 
   virtual int default_threads() const { return 1; }
-  // How many of `threads` repay waking, for pieces of work that take one thread about `nanoseconds` in all.
-  virtual int useful_threads(int /*threads*/, int64_t /*tasks*/, double /*nanoseconds*/) const { return 1; }
-  virtual void run_tasks(int64_t count, int /*threads*/, TaskRange tasks) const { tasks(0, count, 0); }
+  // How to share that work between at most the planner's threads, of which there are several.
+  virtual ShareTerms share(const Planner& /*planner*/, const Work& /*work*/) const { return {}; }
 
   // The rest matters only to a backend that is not on the host.
 

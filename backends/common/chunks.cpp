@@ -7,6 +7,8 @@ namespace {
 constexpr int64_t kItemGroup = 16;
 // A larger item is staged once and its child plans are threaded, so that memory does not grow with the threads.
 constexpr int64_t kMostChunksInThreadedItem = 16;
+// Roughly, to pack a chunk, compute on it and unpack it.
+constexpr double kNanosecondsPerStagedByte = 0.1;
 
 }  // namespace
 
@@ -20,7 +22,9 @@ Chunks::Chunks(const Axes<LoopAxis>& loops, int64_t item_bytes, const Planner& p
   cut_ = room > kItemGroup ? room - room % kItemGroup : room;
   count_ = ceil_div(loops[cut_loop_].length, cut_);
   for (int loop = 0; loop < cut_loop_; ++loop) count_ *= loops[loop].length;
-  if (item_bytes <= kMostChunksInThreadedItem * chunk_bytes) workers_ = planner.threads();
+  if (item_bytes > kMostChunksInThreadedItem * chunk_bytes) return;
+  const int64_t bytes = capped_product(count_, std::max(item_bytes, chunk_bytes));
+  share_ = WorkShare(planner, {count_, kNanosecondsPerStagedByte * static_cast<double>(bytes), bytes});
 }
 
 int64_t Chunks::length(int loop, bool is_short) const {

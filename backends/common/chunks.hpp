@@ -31,7 +31,8 @@ class Chunks {
   Chunks(const Axes<LoopAxis>& loops, int64_t item_bytes, const Planner& planner);
 
   int64_t count() const { return count_; }
-  int workers() const { return workers_; }
+  int workers() const { return share_.workers(); }
+  const WorkShare& share() const { return share_; }
 
   // Where a loop's length is no multiple of the cut, its last chunk is shorter.
   bool has_short_chunks() const { return count_ > 1 && loops_[cut_loop_].length % cut_ != 0; }
@@ -48,7 +49,7 @@ class Chunks {
   int cut_loop_ = -1;
   int64_t cut_ = 1;
   int64_t count_ = 1;
-  int workers_ = 1;
+  WorkShare share_;
 };
 
 // A plan that runs children one after the other, in one part of its workspace.
@@ -76,8 +77,8 @@ class ComposedPlan : public Plan<Problem> {
 template <class Problem>
 class ChunkedPlan final : public ComposedPlan<Problem> {
  public:
-  ChunkedPlan(const Backend& backend, const Chunks& chunks, PlanPtr<Problem> full, PlanPtr<Problem> shorter)
-      : backend_(backend), chunks_(chunks), full_(std::move(full)), short_(std::move(shorter)) {
+  ChunkedPlan(const Chunks& chunks, PlanPtr<Problem> full, PlanPtr<Problem> shorter)
+      : chunks_(chunks), full_(std::move(full)), short_(std::move(shorter)) {
     this->reserve_for({full_.get(), short_.get()}, chunks.workers());
     if (full_->needs_complex_alignment() || (short_ && short_->needs_complex_alignment())) {
       this->require_complex_alignment();
@@ -85,7 +86,7 @@ class ChunkedPlan final : public ComposedPlan<Problem> {
   }
 
   void execute(const typename Problem::Operands& operands, const Context& context) const override {
-    backend_.run_tasks(chunks_.count(), chunks_.workers(), [&](int64_t first, int64_t last, int worker) {
+    chunks_.share().run(chunks_.count(), [&](int64_t first, int64_t last, int worker) {
       const Context own = context.from(this->workspace_bytes() / chunks_.workers() * worker);
       for (int64_t chunk = first; chunk < last; ++chunk) {
         const Chunks::Place place = chunks_.place(chunk);
@@ -99,7 +100,6 @@ class ChunkedPlan final : public ComposedPlan<Problem> {
     return text(chunks_.count(), " chunks, threads ", chunks_.workers(), ": ", full_->describe());
   }
 
-  const Backend& backend_;
   Chunks chunks_;
   PlanPtr<Problem> full_, short_;
 };
@@ -112,7 +112,7 @@ PlanPtr<Problem> plan_in_chunks(const Chunks& chunks, const Planner& planner, co
   PlanPtr<Problem> full = plan_chunk(false, inner);
   PlanPtr<Problem> shorter;
   if (chunks.has_short_chunks()) shorter = plan_chunk(true, inner);
-  return planner.make<ChunkedPlan<Problem>>(planner.backend(), chunks, std::move(full), std::move(shorter));
+  return planner.make<ChunkedPlan<Problem>>(chunks, std::move(full), std::move(shorter));
 }
 
 }  // namespace sheaf::impl

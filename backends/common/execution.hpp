@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 
 #include "backends/common/backend.hpp"
@@ -25,8 +24,10 @@ inline Launch checked_launch(const Backend& backend, const sheaf_launch* launch,
   return launch == nullptr ? Launch{} : checked_launch(backend, *launch, needed_bytes);
 }
 
-// Keeps one host workspace between executions: fresh pages cost more than the work done in them.
-using SpareWorkspace = std::atomic<void*>;
+// What becomes of a host workspace that the library provided, after the call. Whoever has one kept calls
+// forget_workspace when its plan is destroyed.
+enum class Workspace : bool { freed, kept };
+void forget_workspace(const Backend& backend, const PlanBase& plan) noexcept;
 
 inline constexpr int64_t kStackWorkspaceBytes = 16 << 10;
 
@@ -36,14 +37,14 @@ template <class Run>
   run(Context{nullptr, workspace});
 }
 
-void with_leased_workspace(const Backend& backend, void* stream, int64_t bytes, SpareWorkspace* spare,
+void with_leased_workspace(const Backend& backend, void* stream, int64_t bytes, Workspace afterwards,
                            FunctionRef<void(const Context&)> run);
 
-// Calls `run` with a workspace that the library provides. `spare` may be null.
+// Calls `run` with a workspace that the library provides.
 template <class Run>
-void with_own_workspace(const Backend& backend, void* stream, int64_t bytes, SpareWorkspace* spare, const Run& run) {
+void with_own_workspace(const Backend& backend, void* stream, int64_t bytes, Workspace afterwards, const Run& run) {
   if (backend.on_host() && bytes <= kStackWorkspaceBytes) return with_stack_workspace(run);
-  with_leased_workspace(backend, stream, bytes, spare, run);
+  with_leased_workspace(backend, stream, bytes, afterwards, run);
 }
 
 // A checked call with a plan of its own, for the calls that plan, execute and forget. Empty work has no plan.
@@ -55,9 +56,9 @@ struct PlannedCall {
 
 template <class Problem>
 void execute(const Backend& backend, const Plan<Problem>& plan, const typename Problem::Operands& operands,
-             const Launch& launch, SpareWorkspace* spare = nullptr) {
+             const Launch& launch, Workspace afterwards = Workspace::freed) {
   if (plan.workspace_bytes() <= launch.workspace_bytes) return plan.execute(operands, launch.context);
-  with_own_workspace(backend, launch.context.stream, plan.workspace_bytes(), spare,
+  with_own_workspace(backend, launch.context.stream, plan.workspace_bytes(), afterwards,
                      [&](const Context& context) { plan.execute(operands, context); });
 }
 

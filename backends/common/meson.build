@@ -1,7 +1,8 @@
 common_library = static_library(
   'sheaf_common',
   'array_checks.cpp',
-  'chunks.cpp', 'descriptor.cpp', 'error.cpp', 'execution.cpp', 'layout.cpp', 'planner.cpp', 'shared_library.cpp',
+  'chunks.cpp', 'descriptor.cpp', 'error.cpp', 'execution.cpp', 'kept_workspaces.cpp', 'layout.cpp',
+  'planner.cpp', 'shared_library.cpp',
   'cholesky/general.cpp', 'cholesky/operation.cpp', 'cholesky/request.cpp', 'cholesky/shared.cpp',
   'fft/factoring.cpp', 'fft/general.cpp', 'fft/operation.cpp', 'fft/problem.cpp', 'fft/request.cpp', 'fft/roots.cpp',
   'matrix/array_request.cpp', 'matrix/operation.cpp', 'matrix/problem.cpp', 'matrix/request.cpp', 'matrix/staged.cpp',

@@ -11,7 +11,10 @@
 
 namespace sheaf::impl {
 
-enum class OperationKind : uint8_t { fft, copy, add, cholesky };
+// Each kind of sheaf_plan defines one of these, whose address tells it from the others.
+struct OperationKind {
+  const char* name;  // with its article, for messages
+};
 
 // What a sheaf_plan is: a checked request with the plans that serve it.
 class Operation {
@@ -20,7 +23,8 @@ class Operation {
   Operation& operator=(const Operation&) = delete;
   virtual ~Operation() = default;
 
-  OperationKind kind() const { return kind_; }
+  const OperationKind& kind() const { return *kind_; }
+  bool is(const OperationKind& kind) const { return kind_ == &kind; }
   const std::shared_ptr<const Backend>& shared_backend() const { return backend_; }
   int64_t workspace_bytes() const { return workspace_bytes_; }
   const char* description() const { return description_.empty() ? "empty" : description_.c_str(); }
@@ -29,8 +33,8 @@ class Operation {
   virtual const ByteRange* operand_range(int32_t operand) const = 0;
 
  protected:
-  Operation(OperationKind kind, std::shared_ptr<const Backend> backend, const Settings& settings)
-      : kind_(kind), backend_(std::move(backend)), settings_(settings) {}
+  Operation(const OperationKind& kind, std::shared_ptr<const Backend> backend, const Settings& settings)
+      : kind_(&kind), backend_(std::move(backend)), settings_(settings) {}
 
   const Backend& backend() const { return *backend_; }
   Planner planner() const { return {*backend_, settings_}; }
@@ -44,7 +48,7 @@ class Operation {
   }
 
  private:
-  OperationKind kind_;
+  const OperationKind* kind_;
   std::shared_ptr<const Backend> backend_;
   Settings settings_;
   int64_t workspace_bytes_ = 0;
@@ -59,7 +63,7 @@ class OperationOf : public Operation {
   ~OperationOf() override {
     for (std::atomic<Variant*>& slot : variants_) {
       const std::unique_ptr<Variant> variant(slot.load(std::memory_order_acquire));
-      if (variant && variant->spare != nullptr) backend().release(variant->spare);
+      if (variant) forget_workspace(backend(), *variant->plan);
     }
   }
 
@@ -68,7 +72,7 @@ class OperationOf : public Operation {
 
   const Plan<Problem>& prepare(int index, PlanPtr<Problem> plan) {
     cover_workspace_of(*plan);
-    auto* variant = new Variant{std::move(plan), true, nullptr};
+    auto* variant = new Variant{std::move(plan), true};
     variants_[index].store(variant, std::memory_order_release);
     return *variant->plan;
   }
@@ -87,19 +91,18 @@ class OperationOf : public Operation {
                                       "unannounced overlap or a pointer below complex alignment");
       if (variant == nullptr) variant = plan_late(index, make_problem);
     }
-    execute(backend(), *variant->plan, operands, launch, &variant->spare);
+    execute(backend(), *variant->plan, operands, launch, Workspace::kept);
   }
 
  private:
   struct Variant {
     PlanPtr<Problem> plan;
     bool announced;
-    SpareWorkspace spare;
   };
 
   // Racing threads each plan and one wins: a lock could be held across a fork.
   [[gnu::noinline]] Variant* plan_late(int index, FunctionRef<Problem()> make_problem) const {
-    std::unique_ptr<Variant> made(new Variant{planner().plan_child(make_problem()), false, nullptr});
+    std::unique_ptr<Variant> made(new Variant{planner().plan_child(make_problem()), false});
     Variant* winner = nullptr;
     return variants_[index].compare_exchange_strong(winner, made.get(), std::memory_order_acq_rel) ? made.release()
                                                                                                    : winner;

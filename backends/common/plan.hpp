@@ -6,11 +6,13 @@
 #include <string>
 
 #include "backends/common/arithmetic.hpp"
-#include "sheaf.h"
 
 namespace sheaf::impl {
 
-// Where one execution runs. The workspace is aligned to SHEAF_WORKSPACE_ALIGNMENT and holds anything.
+// SHEAF_WORKSPACE_ALIGNMENT. Kernels do without sheaf.h, so that a new call does not rebuild them.
+inline constexpr int64_t kWorkspaceAlignment = 256;
+
+// Where one execution runs. The workspace is aligned to kWorkspaceAlignment and holds anything.
 struct Context {
   void* stream = nullptr;
   std::byte* workspace = nullptr;
@@ -22,7 +24,7 @@ struct Context {
 // take the first lines of the next from their owner again and again; the gap is never touched.
 inline int64_t thread_pitch(int64_t bytes, int threads) {
   constexpr int64_t kGapBytes = 64 << 10;
-  return round_up(bytes, SHEAF_WORKSPACE_ALIGNMENT) + (bytes > 0 && threads > 1 ? kGapBytes : 0);
+  return round_up(bytes, kWorkspaceAlignment) + (bytes > 0 && threads > 1 ? kGapBytes : 0);
 }
 
 class PlanBase {
@@ -47,7 +49,7 @@ class PlanBase {
   // Adds an aligned block to the workspace and returns its offset.
   int64_t reserve_workspace(int64_t bytes) {
     const int64_t offset = workspace_bytes_;
-    workspace_bytes_ += round_up(bytes, SHEAF_WORKSPACE_ALIGNMENT);
+    workspace_bytes_ += round_up(bytes, kWorkspaceAlignment);
     return offset;
   }
   void require_complex_alignment() { needs_complex_alignment_ = true; }
@@ -104,6 +106,8 @@ struct Implementation {
   const char* name;  // "operation.what", as users select it
   Attempt<Problem> (*try_plan)(const Problem& problem, const Planner& planner);
   bool composes = false;  // it only arranges child plans of its own operation
+  // If it chooses between ways that a test or a benchmark may force: their names, "operation.what/way", and then null.
+  const char* (*way_at)(int index) = nullptr;
 };
 
 }  // namespace sheaf::impl

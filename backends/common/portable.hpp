@@ -6,3 +6,6 @@
 #else
 #define SHEAF_HOST_DEVICE
 #endif
+
+// Forces inlining. It goes before a function's `inline`, or after a lambda's parameters (and HWY_ATTR in a kernel).
+#define SHEAF_ALWAYS_INLINE __attribute__((always_inline))

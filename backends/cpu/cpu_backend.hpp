@@ -4,14 +4,18 @@
 
 #include "backends/common/backend.hpp"
 
+// The CPU backend as the C interface sees it.
 namespace sheaf::impl::cpu {
+
+struct Machine;
 
 int device_count();
 std::shared_ptr<const Backend> make_backend(int device);
+// One that plans for another processor. Its plans may execute only if this one has their instruction set.
+std::shared_ptr<const Backend> make_backend_for(const Machine& machine);
 
-// Each is defined in its operation's folder, beside that operation's crossover sizes.
-Implementations<FftProblem> fft_implementations();
-Implementations<MatrixProblem> matrix_implementations();
-Implementations<CholeskyProblem> cholesky_implementations();
+// In order of preference. Each operation's folder defines its own.
+template <class Problem>
+Implementations<Problem> implementations();
 
 }  // namespace sheaf::impl::cpu

@@ -18,6 +18,15 @@ endif
 cpu_deps = [dependency('libhwy', include_type: 'system'), dependency('openmp'), dependency('threads'),
             cpp.find_library('dl', required: false)]
 cpu_sources = files('cpu_backend.cpp', 'memory.cpp', 'simd/isa.cpp', 'threads.cpp')
+cpu_machine_library = static_library(
+  'sheaf_cpu_machine',
+  'machine/machine.cpp', 'machine/families/arm.cpp', 'machine/families/intel_avx512.cpp', 'machine/families/zen.cpp',
+  'machine/families/zen_avx512.cpp',
+  'threads/cores.cpp', 'threads/host_openmp.cpp', 'threads/ledger.cpp', 'threads/pool.cpp', 'threads/quota.cpp',
+  'threads/sharing.cpp',
+  override_options: as_one_file,
+  kwargs: internal,
+)
 
 subdir('cholesky')
 subdir('fft')
@@ -25,4 +34,4 @@ subdir('matrix')
 subdir('vendor')
 
 cpu_library = static_library('sheaf_cpu', cpu_sources, cpp_args: cpu_args, dependencies: cpu_deps, kwargs: internal)
-cpu_libraries = [cpu_library, fft_planner_library]
+cpu_libraries = [cpu_library, cpu_machine_library, fft_planner_library]

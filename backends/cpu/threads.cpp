@@ -132,8 +132,6 @@ int team_size(Threads threads) { return must_run_serially() ? 1 : team_within_re
 
 }  // namespace
 
-int default_threads() { return omp_get_max_threads(); }
-
 bool can_start_threads(int count, size_t stack_bytes) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);

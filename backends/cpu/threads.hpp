@@ -8,8 +8,6 @@
 
 namespace sheaf::impl::cpu {
 
-int default_threads();
-
 // For libraries that end the process when they cannot start a thread. A stack size of zero is the default one.
 bool can_start_threads(int count, size_t stack_bytes = 0);
 

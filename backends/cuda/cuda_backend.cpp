@@ -6,37 +6,56 @@
 #include "backends/common/error.hpp"
 #include "backends/common/fft/composed.hpp"
 #include "backends/common/matrix/composed.hpp"
+#include "backends/common/operations.hpp"
 #include "backends/cuda/implementations.hpp"
 #include "backends/cuda/matrix/tile_kernel.hpp"
 #include "backends/cuda/runtime/device.hpp"
 
 namespace sheaf::impl::cuda {
+
+template <>
+Implementations<FftProblem> implementations() {
+  static constexpr Implementation<FftProblem> kList[] = {
+      {"fft.shared", plan_shared_fft},
+      {"fft.cufft", plan_cufft},
+      {"fft.widened", plan_widened},
+      {"fft.real_as_complex", plan_real_as_complex},
+      kGeneralFft,
+  };
+  return kList;
+}
+
+template <>
+Implementations<MatrixProblem> implementations() {
+  static constexpr Implementation<MatrixProblem> kList[] = {
+      {"matrix.geam", plan_geam},
+      {"matrix.tiled", plan_tiled},
+      {"matrix.strided", plan_strided},
+      {"matrix.in_place", plan_in_place},
+      kStagedMatrix,
+  };
+  return kList;
+}
+
+template <>
+Implementations<CholeskyProblem> implementations() {
+  static constexpr Implementation<CholeskyProblem> kList[] = {
+      kSharedCholesky,
+      {"cholesky.warp", plan_warp_cholesky},
+      {"cholesky.block", plan_block_cholesky},
+      {"cholesky.cusolver", plan_cusolver},
+      {"cholesky.cusolver_batched", plan_cusolver_batched},
+      kGeneralCholesky,
+  };
+  return kList;
+}
+
 namespace {
 
-constexpr Implementation<FftProblem> kFfts[] = {
-    {"fft.shared", plan_shared_fft},
-    {"fft.cufft", plan_cufft},
-    {"fft.widened", plan_widened},
-    {"fft.real_as_complex", plan_real_as_complex},
-    kGeneralFft,
-};
-
-constexpr Implementation<MatrixProblem> kMatrices[] = {
-    {"matrix.geam", plan_geam},
-    {"matrix.tiled", plan_tiled},
-    {"matrix.strided", plan_strided},
-    {"matrix.in_place", plan_in_place},
-    kStagedMatrix,
-};
-
-constexpr Implementation<CholeskyProblem> kCholeskys[] = {
-    kSharedCholesky,
-    {"cholesky.warp", plan_warp_cholesky},
-    {"cholesky.block", plan_block_cholesky},
-    {"cholesky.cusolver", plan_cusolver},
-    {"cholesky.cusolver_batched", plan_cusolver_batched},
-    kGeneralCholesky,
-};
+template <class... Problems>
+std::vector<ImplementationList> lists_of(ProblemList<Problems...> /*problems*/) {
+  return {ImplementationList(implementations<Problems>())...};
+}
 
 // Composed plans stage this much at a time: launches then cost nothing, and a small device keeps its memory.
 constexpr int64_t kMostChunkBytes = int64_t{256} << 20;
@@ -89,7 +108,7 @@ std::shared_ptr<const Backend> make_backend(int ordinal) {
                     .on_host = false,
                     .chunk_bytes = std::min(kMostChunkBytes, limits.memory_bytes / kChunksInMemory),
                     .isas = {},
-                    .lists = {kFfts, kMatrices, kCholeskys}});
+                    .lists = lists_of(AllProblems{})});
   const DeviceScope scope(*device);
   cudaFuncAttributes attributes{};
   const cudaError_t error = cudaFuncGetAttributes(&attributes, tile_kernel({}).function);

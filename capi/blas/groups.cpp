@@ -1,6 +1,5 @@
 #include "capi/blas/groups.hpp"
 
-#include <atomic>
 #include <numeric>
 #include <unordered_map>
 #include <utility>
@@ -20,6 +19,18 @@ struct KeyHash {
     return hash;
   }
 };
+
+// A WorkShare gives each worker an equal run of tasks, and balances with the ends of the runs. So buckets are dealt out
+// like cards, the longest first.
+std::vector<size_t> dealt_out(std::vector<size_t> buckets, std::span<const double> nanoseconds, size_t hands) {
+  std::stable_sort(buckets.begin(), buckets.end(), [&](size_t a, size_t b) { return nanoseconds[a] > nanoseconds[b]; });
+  std::vector<size_t> dealt;
+  dealt.reserve(buckets.size());
+  for (size_t hand = 0; hand < hands; ++hand) {
+    for (size_t place = hand; place < buckets.size(); place += hands) dealt.push_back(buckets[place]);
+  }
+  return dealt;
+}
 
 }  // namespace
 
@@ -73,8 +84,9 @@ Groups::Groups(const Backend& backend, std::span<const int64_t> sizes, FunctionR
   if (!in_order) starts_ = std::move(bucket_of);
 }
 
-Schedule::Schedule(const Groups& groups, std::span<const double> nanoseconds, int threads)
-    : backend_(groups.backend()), threads_(threads), alone_(nanoseconds.size(), true) {
+Schedule::Schedule(const Groups& groups, std::span<const double> nanoseconds, const Planner& planner)
+    : backend_(groups.backend()), threads_(planner.threads()), alone_(nanoseconds.size(), true) {
+  const int threads = threads_;
   if (threads == 1) return;
   const double share = std::accumulate(nanoseconds.begin(), nanoseconds.end(), 0.0) / threads;
   double shared_nanoseconds = 0;
@@ -82,36 +94,33 @@ Schedule::Schedule(const Groups& groups, std::span<const double> nanoseconds, in
     // A long batch surely divides well among threads, and one matrix may not.
     const double most = share * (groups.buckets()[bucket].count >= 8 * threads ? 0.25 : 1.5);
     // Its plan makes a guess of its own, and would run alone on one thread if that came out too short.
-    const bool surely_threaded = backend_.useful_threads(threads, threads, nanoseconds[bucket] / 4) > 1;
+    const bool surely_threaded = WorkShare(planner, {threads, nanoseconds[bucket] / 4}).workers() > 1;
     if (nanoseconds[bucket] > most && surely_threaded) continue;
     alone_[bucket] = false;
     shared_.push_back(bucket);
     shared_nanoseconds += nanoseconds[bucket];
   }
-  std::stable_sort(shared_.begin(), shared_.end(), [&](size_t a, size_t b) { return nanoseconds[a] > nanoseconds[b]; });
-  workers_ = backend_.useful_threads(threads, std::ssize(shared_), shared_nanoseconds);
+  share_ = WorkShare(planner, {std::ssize(shared_), shared_nanoseconds});
+  shared_ = dealt_out(shared_, nanoseconds, share_.workers());
 }
 
 void Schedule::run(std::span<const int64_t> workspace_bytes, void* stream,
                    FunctionRef<void(size_t, const Context&)> execute) const {
   int64_t bytes_each = 0;
   for (const size_t bucket : shared_) bytes_each = std::max(bytes_each, workspace_bytes[bucket]);
-  int64_t bytes = capped_product(bytes_each, workers_);
+  int64_t bytes = capped_product(bytes_each, share_.workers());
   for (const int64_t needed : workspace_bytes) bytes = std::max(bytes, needed);
 
   const auto run_all = [&](const Context& context) {
     for (size_t bucket = 0; bucket < alone_.size(); ++bucket) {
       if (alone_[bucket]) execute(bucket, context);
     }
-    std::atomic<size_t> next{0};
-    backend_.run_tasks(workers_, threads_, [&](int64_t, int64_t, int worker) {
-      for (size_t turn = 0; (turn = next.fetch_add(1, std::memory_order_relaxed)) < shared_.size();) {
-        execute(shared_[turn], context.from(worker * bytes_each));
-      }
+    share_.run(std::ssize(shared_), [&](int64_t first, int64_t last, int worker) {
+      for (int64_t turn = first; turn < last; ++turn) execute(shared_[turn], context.from(worker * bytes_each));
     });
   };
   if (bytes == 0) return run_all({stream, nullptr});
-  with_own_workspace(backend_, stream, bytes, nullptr, run_all);
+  with_own_workspace(backend_, stream, bytes, Workspace::freed, run_all);
 }
 
 }  // namespace sheaf::impl::blas

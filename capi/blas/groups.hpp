@@ -103,7 +103,7 @@ class Entries {
 class Schedule {
  public:
   // `nanoseconds` guesses each bucket's time on one thread.
-  Schedule(const Groups& groups, std::span<const double> nanoseconds, int threads);
+  Schedule(const Groups& groups, std::span<const double> nanoseconds, const Planner& planner);
 
   int threads_for(size_t bucket) const { return alone_[bucket] ? threads_ : 1; }
 
@@ -114,18 +114,18 @@ class Schedule {
  private:
   const Backend& backend_;
   int threads_;
-  int workers_ = 1;  // those of the threads that take shared buckets
+  WorkShare share_;
   std::vector<bool> alone_;
-  std::vector<size_t> shared_;  // the longest first
+  std::vector<size_t> shared_;
 };
 
 // Plans every bucket by plan_bucket(index, planner) before any runs, so that a failure changes nothing.
 template <class PlanBucket>
 void run_buckets(const Groups& groups, const Settings& settings, std::span<const double> nanoseconds, void* stream,
                  const PlanBucket& plan_bucket) {
-  const Schedule schedule(groups, nanoseconds, settings.threads);
   PlanArena arena;
   const Planner planner(groups.backend(), settings, &arena);
+  const Schedule schedule(groups, nanoseconds, planner);
   std::vector<int64_t> workspace_bytes;
   const auto calls = groups.map([&](const Bucket&) {
     const size_t index = workspace_bytes.size();

@@ -12,6 +12,7 @@ NUMBERS = {
     "int64_t": "integer(c_int64_t)",
     "double": "real(c_double)",
     "char": "character(kind=c_char)",
+    "sheaf_thread_pool": "type(c_funptr)",
 }
 OPAQUE = ("void", "sheaf_handle", "sheaf_plan")
 POINTER = "type(c_ptr)"

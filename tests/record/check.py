@@ -55,6 +55,8 @@ def current_facts(header: Path, library: Path, compiler: list[str]) -> Facts:
     facts = compiled_facts(header, source, compiler)
     for base, name in re.findall(r"typedef (\w+) (\w+);", source):
         facts[f"typedef {name}"] = base
+    for result, name, parameters in re.findall(r"typedef (\w+) \(\*(\w+)\)\(([^)]*)\);", source):
+        facts[f"typedef {name}"] = f"{result}(*)({tidy(parameters)})"
     for result, name, parameters in re.findall(r"^([\w *]+?) ?\b(sheaf_\w+)\(([^)]*)\);", source, re.MULTILINE):
         facts[f"function {name}"] = f"{tidy(result)}({', '.join(tidy(each) for each in parameters.split(','))})"
     for line in output_of("nm", "--dynamic", "--defined-only", library).splitlines():

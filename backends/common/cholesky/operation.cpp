@@ -102,7 +102,7 @@ void with_own_info(const Backend& backend, int64_t count, void* stream, Function
   backend.refuse_during_capture(stream, "a null info");
   if (!backend.on_host()) backend.require_memory(capped_product(count, kInfoBytes));
   std::vector<int32_t> on_host(backend.on_host() ? 0 : std::min(count, kInfosAtOnce));
-  with_own_workspace(backend, stream, count * kInfoBytes, nullptr, [&](const Context& context) {
+  with_own_workspace(backend, stream, count * kInfoBytes, Workspace::freed, [&](const Context& context) {
     auto* info = reinterpret_cast<int32_t*>(context.workspace);
     run(info);
     if (backend.on_host()) return report_first_failure(info, count);
@@ -117,7 +117,7 @@ void with_own_info(const Backend& backend, int64_t count, void* stream, Function
 
 CholeskyOperation::CholeskyOperation(std::shared_ptr<const Backend> backend, const Settings& settings,
                                      const CholeskyRequest& request)
-    : OperationOf(OperationKind::cholesky, std::move(backend), settings), request_(request) {
+    : OperationOf(kCholeskyKind, std::move(backend), settings), request_(request) {
   const auto prepare_call = [&](CholeskyCall call, const char* label) {
     if (request.why_not(call) != nullptr || !has_work(request, call)) return;
     const CholeskyPlan& plan = prepare(variant(call, true), plan_for(request.problem(call, true), planner()));

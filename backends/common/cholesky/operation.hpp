@@ -6,6 +6,8 @@
 
 namespace sheaf::impl {
 
+inline constexpr OperationKind kCholeskyKind{"a Cholesky"};
+
 // A variant is a CholeskyCall, with or without complex alignment.
 class CholeskyOperation final : public OperationOf<CholeskyProblem, 6> {
  public:

@@ -17,7 +17,6 @@ struct CholeskyOperands {
 // Always the lower triangle: A = L·Lᴴ, and then A·X = B with X over B.
 struct CholeskyProblem {
   using Operands = CholeskyOperands;
-  static constexpr int kOperation = 2;
 
   ElementType type;  // f32 or f64, real or complex
   int64_t count = 0, order = 0;

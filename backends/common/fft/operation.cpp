@@ -3,7 +3,7 @@
 namespace sheaf::impl {
 
 FftOperation::FftOperation(std::shared_ptr<const Backend> backend, const Settings& settings, const FftRequest& request)
-    : OperationOf(OperationKind::fft, std::move(backend), settings),
+    : OperationOf(kFftKind, std::move(backend), settings),
       request_(request),
       alignment_mask_(2 * bytes_of(request.problem.precision) - 1),
       meeting_(request.in_range, request.out_range) {

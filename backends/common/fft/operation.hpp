@@ -6,6 +6,8 @@
 
 namespace sheaf::impl {
 
+inline constexpr OperationKind kFftKind{"an FFT"};
+
 // A variant is an Overlap, with or without complex alignment.
 class FftOperation final : public OperationOf<FftProblem, 6> {
  public:

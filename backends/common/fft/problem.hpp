@@ -32,7 +32,6 @@ struct FftOperands {
 
 struct FftProblem {
   using Operands = FftOperands;
-  static constexpr int kOperation = 0;
 
   FftKind kind = FftKind::forward;
   Real precision = Real::f32;

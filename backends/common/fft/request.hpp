@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/common/fft/problem.hpp"
+#include "sheaf.h"
 
 namespace sheaf::impl {
 

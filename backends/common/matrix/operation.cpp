@@ -54,8 +54,7 @@ struct MatrixCall {
 
 MatrixOperation::MatrixOperation(std::shared_ptr<const Backend> backend, const Settings& settings,
                                  const MatrixRequest& request)
-    : OperationOf(request.sources.size() == 1 ? OperationKind::copy : OperationKind::add, std::move(backend), settings),
-      request_(request) {
+    : OperationOf(request.sources.size() == 1 ? kCopyKind : kAddKind, std::move(backend), settings), request_(request) {
   if (request.out.empty()) return;
   // What each source can be without a surprise; the last is what the descriptor announces.
   std::array<StaticVector<std::optional<Overlap>, 3>, 2> expected{{{std::nullopt}, {std::nullopt}}};
@@ -128,8 +127,7 @@ template <int Sources>
 }
 
 void MatrixOperation::execute(const MatrixArguments& arguments, const sheaf_launch* launch) const {
-  if (is_plain(launch) && (kind() == OperationKind::copy ? try_shortcut<1>(arguments) : try_shortcut<2>(arguments)))
-    return;
+  if (is_plain(launch) && (is(kCopyKind) ? try_shortcut<1>(arguments) : try_shortcut<2>(arguments))) return;
   check_and_run(arguments, launch);
 }
 

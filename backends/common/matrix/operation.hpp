@@ -6,6 +6,8 @@
 
 namespace sheaf::impl {
 
+inline constexpr OperationKind kCopyKind{"a copy"}, kAddKind{"an add"};
+
 // As the caller passes them; a copy leaves the second source null.
 struct MatrixArguments {
   std::array<const sheaf_scalar*, 2> alpha;

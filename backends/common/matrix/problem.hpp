@@ -39,7 +39,6 @@ struct MatrixOperands {
 // the result is rounded once.
 struct MatrixProblem {
   using Operands = MatrixOperands;
-  static constexpr int kOperation = 1;
 
   // Sorted by falling |out_stride| and fused; none has length 1, so a single element has no axis. But with any
   // pointer array, axes[0] counts the items, whatever its length, and its stride is 0 for those operands.

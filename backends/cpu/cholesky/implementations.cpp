@@ -117,7 +117,8 @@ std::string describe_run(int isa, int64_t matrices_at_a_time, int threads) {
               threads == 1 ? " thread" : " threads");
 }
 
-Implementations<CholeskyProblem> cholesky_implementations() {
+template <>
+Implementations<CholeskyProblem> implementations() {
   static constexpr Implementation<CholeskyProblem> kList[] = {
       kSharedCholesky,
       {"cholesky.tiny", plan_tiny_cholesky},

@@ -5,7 +5,8 @@
 
 namespace sheaf::impl::cpu {
 
-Implementations<FftProblem> fft_implementations() {
+template <>
+Implementations<FftProblem> implementations() {
   static constexpr Implementation<FftProblem> kList[] = {
       kSimdFft,
 #ifdef SHEAF_HAVE_FFTW

@@ -21,7 +21,8 @@ const MatrixCrossovers& matrix_crossovers() {
   return crossovers;
 }
 
-Implementations<MatrixProblem> matrix_implementations() {
+template <>
+Implementations<MatrixProblem> implementations() {
   static constexpr Implementation<MatrixProblem> kList[] = {
       {"matrix.single", plan_single},         {"matrix.tiny", plan_tiny},
       {"matrix.streamed", plan_streamed},     {"matrix.tiles", plan_tiles},

@@ -12,9 +12,8 @@ struct Isas {
   StaticVector<int64_t, 5> targets;
 
   Isas() {
-    const int64_t usable = hwy::SupportedTargets() & HWY_TARGETS;
     const auto offer = [&](int64_t target, const char* name) {
-      if ((usable & target) == 0) return;
+      if ((HWY_TARGETS & target) == 0) return;
       names.push_back(name);
       targets.push_back(target);
     };
@@ -22,22 +21,30 @@ struct Isas {
     offer(HWY_AVX2, "avx2");
     offer(HWY_SSE4, "sse4");
     offer(HWY_NEON, "neon");
-    if (names.empty() || targets.back() != HWY_STATIC_TARGET) {
-      names.push_back("baseline");
-      targets.push_back(HWY_STATIC_TARGET);
-    }
+    if (names.empty() || targets.back() != HWY_STATIC_TARGET) offer(HWY_STATIC_TARGET, "baseline");
   }
 };
 
 const Isas& isas() {
-  static const Isas found;
-  return found;
+  static const Isas compiled;
+  return compiled;
 }
 
 }  // namespace
 
 std::span<const char* const> isa_names() { return {isas().names.begin(), isas().names.end()}; }
 
+int best_isa() {
+  const int64_t supported = hwy::SupportedTargets();
+  int isa = isas().targets.size() - 1;
+  while (isa > 0 && (supported & highway_target(isa - 1)) != 0) --isa;
+  return isa;
+}
+
 int64_t highway_target(int isa) { return isas().targets[isa]; }
+
+int vector_bytes_of(int isa) {
+  return highway_target(isa) == HWY_AVX3 ? 64 : highway_target(isa) == HWY_AVX2 ? 32 : 16;
+}
 
 }  // namespace sheaf::impl::cpu

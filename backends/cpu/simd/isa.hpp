@@ -5,9 +5,12 @@
 
 namespace sheaf::impl::cpu {
 
-// The instruction sets that are compiled in and that this machine runs, best first. Planner::isa() indexes them.
+// The instruction sets that are compiled in, best first. An `isa` is an index into them.
 std::span<const char* const> isa_names();
+// The first that this processor runs. It runs all later ones too.
+int best_isa();
 int64_t highway_target(int isa);
+int vector_bytes_of(int isa);
 
 }  // namespace sheaf::impl::cpu
 

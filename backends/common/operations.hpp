@@ -1,0 +1,18 @@
+#pragma once
+
+// The one list of operations. Only the files that make a backend include it, so adding to it rebuilds little.
+namespace sheaf::impl {
+
+template <class... Problems>
+struct ProblemList {};
+
+// Each backend defines `implementations<Problem>()` for every one of these, or the library does not link.
+// clang-format off
+using AllProblems = ProblemList<
+    struct FftProblem,
+    struct MatrixProblem,
+    struct CholeskyProblem
+>;
+// clang-format on
+
+}  // namespace sheaf::impl

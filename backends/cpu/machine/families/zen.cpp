@@ -1,0 +1,13 @@
+// AMD Zen up to its third generation, with AVX2. Measured on a Zen 3.
+#include "backends/cpu/machine/machine.hpp"
+
+namespace sheaf::impl::cpu {
+namespace {
+
+void set_zen_costs([[maybe_unused]] Costs& costs) {}
+
+}  // namespace
+
+constinit const Family kZen{"zen", {{32 << 10, 8}, {512 << 10, 8}, {32 << 20, 16}}, set_zen_costs};
+
+}  // namespace sheaf::impl::cpu

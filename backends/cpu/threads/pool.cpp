@@ -1,0 +1,186 @@
+#include "backends/cpu/threads/pool.hpp"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <utility>
+
+#include "backends/cpu/memory.hpp"
+#include "backends/cpu/threads/clock.hpp"
+#include "backends/cpu/threads/cores.hpp"
+
+namespace sheaf::impl::cpu::pool {
+namespace {
+
+// Each worker offers the job to so many more, and waits for only those. The offers form a tree, so that no thread wakes
+// all the others, and no word is written by more than two.
+constexpr int kChildren = 4;
+// How long a thread stays awake without work. Waking it costs the caller several microseconds.
+constexpr int64_t kIdleNanoseconds = 100'000;
+// How long a worker waits awake for a child. After that it sleeps, which frees a core for a child that has lost its
+// own.
+constexpr int64_t kPatienceNanoseconds = 50'000;
+
+struct Job {
+  int workers;
+  FunctionRef<void(int worker)> work;
+};
+
+// A mailbox goes from idle to offered, and then either back, or through running and done.
+enum State : uint32_t { idle, reserved, offered, running, awaited, done };
+
+// One for each thread.
+struct alignas(2 * kCacheLineBytes) Mailbox {
+  std::atomic<uint32_t> state{idle};
+  std::atomic<uint32_t> asleep{0};
+  const Job* job = nullptr;
+  int worker = 0;
+};
+
+// All of this is constant-initialised and never destroyed, so calls work in static constructors and destructors.
+Mailbox mailboxes[kMostWorkers - 1];
+std::atomic<int> thread_count{0};
+std::atomic<bool> is_growing{false};
+std::atomic<bool> all_were_busy{false};
+std::atomic<bool> lost_in_fork{false};
+
+// A child of fork has none of the threads, and starts its own when it next has work.
+[[gnu::constructor]] void watch_for_fork() {
+  pthread_atfork(nullptr, nullptr, [] {
+    for (Mailbox& mailbox : mailboxes) mailbox.state = idle;
+    thread_count = 0;
+    is_growing = false;
+    lost_in_fork = true;
+  });
+}
+
+// The standard library's waiting keeps counts of its own, which a fork would leave wrong.
+void sleep_while(std::atomic<uint32_t>& word, uint32_t value) {
+  while (word == value) syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, nullptr, nullptr, 0);
+}
+void wake_sleeper(std::atomic<uint32_t>& word) {
+  syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0);
+}
+
+// Polls for about a microsecond.
+bool soon_becomes(const Mailbox& mailbox, State wanted) {
+  for (int poll = 0; poll < 64; ++poll) {
+    if (mailbox.state.load(std::memory_order_acquire) == wanted) return true;
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("isb");
+#endif
+  }
+  return false;
+}
+
+bool change(Mailbox& mailbox, uint32_t from, State to) { return mailbox.state.compare_exchange_strong(from, to); }
+
+// Tries the thread with the worker's number first, so that the same data goes to the same core in each call.
+Mailbox* send_offer(const Job& job, int worker) {
+  const int count = thread_count;
+  for (int step = 0; step < count; ++step) {
+    Mailbox& mailbox = mailboxes[(worker - 1 + step) % count];
+    if (mailbox.state.load(std::memory_order_relaxed) != idle || !change(mailbox, idle, reserved)) continue;
+    mailbox.job = &job;
+    mailbox.worker = worker;
+    mailbox.state = offered;
+    if (mailbox.asleep != 0 && mailbox.asleep.exchange(0) != 0) wake_sleeper(mailbox.asleep);
+    return &mailbox;
+  }
+  if (!all_were_busy) all_were_busy = true;
+  return nullptr;
+}
+
+void await_end(Mailbox& mailbox) {
+  const int64_t deadline = now_in_nanoseconds() + kPatienceNanoseconds;
+  while (!soon_becomes(mailbox, done)) {
+    if (now_in_nanoseconds() > deadline && change(mailbox, running, awaited)) sleep_while(mailbox.state, awaited);
+  }
+  mailbox.state.store(idle, std::memory_order_release);
+}
+
+void take_part(const Job& job, int worker) {
+  Mailbox* children[kChildren] = {};
+  for (int index = 0, child = kChildren * worker + 1; index < kChildren && child < job.workers; ++index, ++child) {
+    children[index] = send_offer(job, child);
+    if (children[index] == nullptr) break;
+  }
+  job.work(worker);
+  for (Mailbox*& child : children) {
+    if (child != nullptr && change(*child, offered, idle)) child = nullptr;
+  }
+  for (Mailbox* child : children) {
+    if (child != nullptr) await_end(*child);
+  }
+}
+
+// A thread is not tied to the core of whichever thread started it, and follows a change of the process's mask.
+void follow_allowed_cores(int& followed_count) {
+  const int count = usable_core_count();
+  if (std::exchange(followed_count, count) == count) return;
+  const cpu_set_t cores = allowed_cores();
+  sched_setaffinity(0, sizeof cores, &cores);
+}
+
+void await_offer(Mailbox& mailbox) {
+  // Yielding gives the core to anything else that wants it, and does so while no caller depends on this thread.
+  const int64_t deadline = now_in_nanoseconds() + kIdleNanoseconds;
+  do {
+    sched_yield();
+    if (soon_becomes(mailbox, offered)) return;
+  } while (now_in_nanoseconds() < deadline);
+  mailbox.asleep = 1;
+  if (mailbox.state != offered) sleep_while(mailbox.asleep, 1);
+  mailbox.asleep = 0;
+}
+
+void* serve(void* own_mailbox) {
+  Mailbox& mailbox = *static_cast<Mailbox*>(own_mailbox);
+  pthread_setname_np(pthread_self(), "sheaf");
+  for (int core_count = 0;;) {
+    follow_allowed_cores(core_count);
+    await_offer(mailbox);
+    if (!change(mailbox, offered, running)) continue;
+    take_part(*mailbox.job, mailbox.worker);
+    if (mailbox.state.exchange(done) == awaited) wake_sleeper(mailbox.state);
+    // Several callers at once need more threads than any one of them prepared. Starting one here costs them nothing.
+    if (all_were_busy && all_were_busy.exchange(false)) prepare(std::min(thread_count + 2, core_count));
+  }
+}
+
+// The host's signals go to its own threads. Those that an instruction raises stay open, for its handlers to see.
+bool start_thread(Mailbox& mailbox) {
+  sigset_t blocked, callers;
+  sigfillset(&blocked);
+  for (const int signal : {SIGBUS, SIGFPE, SIGILL, SIGSEGV}) sigdelset(&blocked, signal);
+  pthread_sigmask(SIG_SETMASK, &blocked, &callers);
+  pthread_t thread{};
+  const bool started = pthread_create(&thread, nullptr, serve, &mailbox) == 0;
+  pthread_sigmask(SIG_SETMASK, &callers, nullptr);
+  if (started) pthread_detach(thread);
+  return started;
+}
+
+}  // namespace
+
+void prepare(int workers) {
+  const int wanted = std::min(workers, kMostWorkers) - 1;
+  if (thread_count >= wanted || is_growing.exchange(true)) return;
+  while (thread_count < wanted && start_thread(mailboxes[thread_count])) ++thread_count;
+  is_growing = false;
+}
+
+void offer(int workers, FunctionRef<void(int worker)> work) {
+  // A plan that was made before the fork prepared threads that this process lacks.
+  if (lost_in_fork.load(std::memory_order_relaxed)) prepare(workers);
+  take_part({workers, work}, 0);
+}
+
+}  // namespace sheaf::impl::cpu::pool
