@@ -16,7 +16,7 @@ class SharedLibrary {
   // such as MKL. For it, give as `marker` a symbol that any substitute exports: if the host has that, the library is
   // bound deeply. Give none for a library that frees what the C library allocated, as after strdup, or whose
   // dependencies do. Deep binding bypasses a replaced `free`, so it would end a host that has another allocator.
-  explicit SharedLibrary(std::initializer_list<const char*> files, const char* marker = nullptr);
+  SharedLibrary(std::initializer_list<const char*> files, const char* marker = nullptr);
 
   // Whether `file` is yet to be loaded, and the host already has a `symbol` that would take the place of its own.
   static bool would_be_shadowed(const char* file, const char* symbol);
