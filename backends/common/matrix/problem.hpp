@@ -7,6 +7,7 @@
 #include "backends/common/element.hpp"
 #include "backends/common/layout.hpp"
 #include "backends/common/plan.hpp"
+#include "sheaf.h"
 
 namespace sheaf::impl {
 
