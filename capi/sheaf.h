@@ -50,13 +50,15 @@ enum { SHEAF_LAYOUT_ROW_MAJOR = 101, SHEAF_LAYOUT_COL_MAJOR = 102 };
 
 /* A descriptor's flag bits. */
 enum {
-  SHEAF_IN_PLACE = 1,        /* FFT, copy, add: the output pointer may equal an input pointer */
-  SHEAF_SPLIT_COMPLEX = 2,   /* FFT: real and imaginary parts are separate arrays */
-  SHEAF_KEEP_MATRIX = 4,     /* Cholesky: factor_solve leaves A unchanged */
-  SHEAF_CROP_OR_PAD = 8,     /* FFT: the input's extents may differ from the lengths */
-  SHEAF_BROADCAST = 16,      /* an input's stride may be zero */
-  SHEAF_DESTROY_INPUT = 32,  /* FFT: the input may be overwritten */
-  SHEAF_HALF_ARITHMETIC = 64 /* FFT on 16-bit data: a backend may compute in that type, with less range and accuracy */
+  SHEAF_IN_PLACE = 1,         /* FFT, copy, add: the output pointer may equal an input pointer */
+  SHEAF_SPLIT_COMPLEX = 2,    /* FFT: real and imaginary parts are separate arrays */
+  SHEAF_KEEP_MATRIX = 4,      /* Cholesky: factor_solve leaves A unchanged */
+  SHEAF_CROP_OR_PAD = 8,      /* FFT: the input's extents may differ from the lengths */
+  SHEAF_BROADCAST = 16,       /* an input's stride may be zero */
+  SHEAF_DESTROY_INPUT = 32,   /* FFT: the input may be overwritten */
+  SHEAF_HALF_ARITHMETIC = 64, /* FFT on 16-bit data: a backend may compute in it, with less range and accuracy */
+  SHEAF_FACTORED = 4096,      /* posdef: A holds its factor already */
+  SHEAF_BOTH_TRIANGLES = 8192 /* posdef, product: a Hermitian result is mirrored to its other triangle */
 };
 
 enum { SHEAF_MAX_RANK = 32, SHEAF_WORKSPACE_ALIGNMENT = 256 };
@@ -179,6 +181,10 @@ sheaf_status sheaf_synchronize(sheaf_handle* handle, void* stream);
 /* `count` dense matrices, one after the other. */
 sheaf_matrix_batch sheaf_row_major(int32_t dtype, int64_t count, int64_t rows, int64_t cols);
 sheaf_matrix_batch sheaf_col_major(int32_t dtype, int64_t count, int64_t rows, int64_t cols);
+/* `count` matrices with a batch_stride of 1, so that a vector holds the same element of neighbouring matrices. Factors,
+ * solves and products then work where the data lies, which is the fast way to chain them. The other two strides are
+ * padded to suit the cache: allocate rows*row_stride elements, best with sheaf_malloc. */
+sheaf_matrix_batch sheaf_interleaved(int32_t dtype, int64_t count, int64_t rows, int64_t cols);
 
 sheaf_status sheaf_fft_output_shape(const sheaf_fft_desc* desc, int64_t* shape); /* writes desc->rank extents */
 
@@ -220,6 +226,89 @@ sheaf_status sheaf_cholesky_solve(const sheaf_plan* plan, const void* factor, vo
                                   const sheaf_launch* launch);
 sheaf_status sheaf_cholesky_factor_solve(const sheaf_plan* plan, void* a, void* b, int32_t* info,
                                          const sheaf_launch* launch);
+
+/* ---- Positive definite matrices: shift, log-determinant, quadratic form and inverse ----
+ *
+ * One call factors each A as a Cholesky plan does, or takes its factor, and computes every result that the descriptor
+ * describes while the factor is in cache. Leave the other batches all-zero. A is n x n, and all have its count.
+ *
+ *   batch            each item       meaning
+ *   shift            1 x 1, real     Input: A + shift*I is factored. Broadcast it to give one for all matrices.
+ *   log_determinant  1 x 1, real     Result: log det A. It never overflows.
+ *   b                n x nrhs        Overwritten by inv(A)*B. With quadratic_form it is an input instead.
+ *   quadratic_form   1 x nrhs, real  Result: (b - mean)^H * inv(A) * (b - mean), for each column b of B.
+ *   mean             n x 1           Input, for quadratic_form only. Without it the mean is zero.
+ *   inverse          n x n           Result: inv(A), in the triangle that `triangle` names. It excludes b.
+ *
+ * "Real" is SHEAF_F32 or SHEAF_F64, whichever A is made of; the others have A's type. The factor overwrites A, unless
+ * the plan has SHEAF_KEEP_MATRIX. With SHEAF_BROADCAST any input's strides may be zero. With SHEAF_IN_PLACE the inverse
+ * has A's layout, and may be written over A; otherwise nothing that is written shares an element with another operand.
+ * A failed matrix leaves its B unchanged, and its other results are NaN. With SHEAF_FACTORED, A holds its factor
+ * already: it and `info` are only read, and there is no shift. SHEAF_BOTH_TRIANGLES gives the whole inverse. */
+enum {
+  SHEAF_OPERAND_SHIFT = 81,
+  SHEAF_OPERAND_MEAN = 82,
+  SHEAF_OPERAND_LOG_DETERMINANT = 83,
+  SHEAF_OPERAND_QUADRATIC_FORM = 84,
+  SHEAF_OPERAND_INVERSE = 85
+};
+
+typedef struct sheaf_posdef_desc {
+  uint32_t struct_size, flags;
+  int32_t triangle, reserved;
+  sheaf_matrix_batch a, b, shift, mean, log_determinant, quadratic_form, inverse;
+} sheaf_posdef_desc;
+
+/* The data of each batch that the descriptor describes; the other pointers are ignored. There are no flags yet. */
+typedef struct sheaf_posdef_data {
+  uint32_t struct_size, flags;
+  void *a, *b;
+  const void *shift, *mean;
+  void *log_determinant, *quadratic_form, *inverse;
+  int32_t* info; /* as for sheaf_cholesky_factor, or with SHEAF_FACTORED as for sheaf_cholesky_solve */
+} sheaf_posdef_data;
+
+sheaf_status sheaf_posdef_plan_create(sheaf_handle* handle, const sheaf_posdef_desc* desc, sheaf_plan** plan);
+sheaf_status sheaf_posdef_execute(const sheaf_plan* plan, const sheaf_posdef_data* data, const sheaf_launch* launch);
+
+/* ---- Triangular solve and small matrix product ----
+ *
+ * The operands of a plan have one count and one type: SHEAF_F32, SHEAF_F64 or a complex one. With SHEAF_BROADCAST an
+ * input's strides may be zero. The output shares no element with an input. `info` may be null, or else is that of a
+ * factorization: the output of an item whose entry is not 0 stays unchanged. */
+enum { SHEAF_LEFT = 0, SHEAF_RIGHT = 111 };
+enum { SHEAF_NON_UNIT_DIAGONAL = 0, SHEAF_UNIT_DIAGONAL = 121 };
+
+/* B = inv(op(A))*B for SHEAF_LEFT, or B*inv(op(A)) for SHEAF_RIGHT. Only A's `triangle` is read, and a unit diagonal
+ * is not read at all. As in BLAS, a zero on the diagonal gives infinities or NaNs in that item. */
+typedef struct sheaf_triangular_desc {
+  uint32_t struct_size, flags;
+  int32_t side, triangle, op, diagonal;
+  sheaf_matrix_batch a, b;
+} sheaf_triangular_desc;
+
+sheaf_status sheaf_triangular_plan_create(sheaf_handle* handle, const sheaf_triangular_desc* desc, sheaf_plan** plan);
+sheaf_status sheaf_triangular_solve(const sheaf_plan* plan, const void* a, void* b, const int32_t* info,
+                                    const sheaf_launch* launch);
+
+/* C = alpha*op(A)*op(B) + beta*C. At most one of the two triangles is SHEAF_LOWER or SHEAF_UPPER; 0 means the whole.
+ *
+ * With triangle_a, A is triangular: only that triangle of it, as stored, is read.
+ * With triangle_c, the product is taken to be Hermitian, as a Gram matrix A^H*A or a covariance (F*P)*F^H is. Only that
+ * triangle of C is read and computed, its diagonal is real, and so must the scalars be. The flag SHEAF_BOTH_TRIANGLES
+ * then mirrors it to the other one. */
+typedef struct sheaf_product_desc {
+  uint32_t struct_size, flags;
+  int32_t op_a, op_b;
+  int32_t triangle_a, triangle_c;
+  sheaf_matrix_batch a, b, c;
+} sheaf_product_desc;
+
+sheaf_status sheaf_product_plan_create(sheaf_handle* handle, const sheaf_product_desc* desc, sheaf_plan** plan);
+/* A null scalar means 1, for beta too. With a beta of 0, C is not read. With an alpha of 0, A and B are not read and
+ * may be null. */
+sheaf_status sheaf_product_execute(const sheaf_plan* plan, const sheaf_scalar* alpha, const void* a, const void* b,
+                                   const sheaf_scalar* beta, void* c, const int32_t* info, const sheaf_launch* launch);
 
 /* ---- Cosine and sine transforms ----
  *
@@ -401,6 +490,24 @@ sheaf_status sheaf_potrs_batch(sheaf_handle* handle, int32_t dtype, int32_t layo
 sheaf_status sheaf_posv_batch(sheaf_handle* handle, int32_t dtype, int32_t layout, int32_t uplo, int64_t n,
                               int64_t nrhs, void* a, int64_t lda, int64_t stride_a, void* b, int64_t ldb,
                               int64_t stride_b, int64_t batch_size, int32_t* info, void* stream);
+/* Replaces each factor by the same triangle of inv(A). It reads `info`, and a failed matrix becomes NaN. */
+sheaf_status sheaf_potri_batch(sheaf_handle* handle, int32_t dtype, int32_t layout, int32_t uplo, int64_t n, void* a,
+                               int64_t lda, int64_t stride_a, int64_t batch_size, const int32_t* info, void* stream);
+/* B = alpha*inv(op(A))*B or alpha*B*inv(op(A)), where B is m x n. */
+sheaf_status sheaf_trsm_batch(sheaf_handle* handle, int32_t dtype, int32_t layout, int32_t side, int32_t uplo,
+                              int32_t trans, int32_t diag, int64_t m, int64_t n, const sheaf_scalar* alpha,
+                              const void* a, int64_t lda, int64_t stride_a, void* b, int64_t ldb, int64_t stride_b,
+                              int64_t batch_size, void* stream);
+/* C = alpha*op(A)*op(B) + beta*C, where C is m x n and op(A) is m x k. */
+sheaf_status sheaf_gemm_batch(sheaf_handle* handle, int32_t dtype, int32_t layout, int32_t transa, int32_t transb,
+                              int64_t m, int64_t n, int64_t k, const sheaf_scalar* alpha, const void* a, int64_t lda,
+                              int64_t stride_a, const void* b, int64_t ldb, int64_t stride_b, const sheaf_scalar* beta,
+                              void* c, int64_t ldc, int64_t stride_c, int64_t batch_size, void* stream);
+/* One triangle of C = alpha*op(A)*op(A)^H + beta*C, where op(A) is n x k. For a real type this is syrk. */
+sheaf_status sheaf_herk_batch(sheaf_handle* handle, int32_t dtype, int32_t layout, int32_t uplo, int32_t trans,
+                              int64_t n, int64_t k, const sheaf_scalar* alpha, const void* a, int64_t lda,
+                              int64_t stride_a, const sheaf_scalar* beta, void* c, int64_t ldc, int64_t stride_c,
+                              int64_t batch_size, void* stream);
 
 /* Grouped batches. Group g has group_size[g] matrices, and entry g of each array of sizes, ops and scalars; those
  * arrays are on the host, and a null alpha or beta means 1 throughout. a, b, c and ab are arrays of pointers and, like

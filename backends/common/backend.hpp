@@ -10,6 +10,8 @@
 
 namespace sheaf::impl {
 
+struct PortableLoop;
+
 template <class Problem>
 using Implementations = std::span<const Implementation<Problem>>;
 
@@ -106,6 +108,9 @@ class Backend {
   virtual int default_threads() const { return 1; }
   // How to share that work between at most the planner's threads, of which there are several.
   virtual ShareTerms share(const Planner& /*planner*/, const Work& /*work*/) const { return {}; }
+
+  // Runs one of the plain loops of loops/loops.hpp: on the calling thread, unless a device overrides this.
+  virtual void run_loop(const PortableLoop& portable, void* stream) const;
 
   // The rest matters only to a backend that is not on the host.
 

@@ -13,7 +13,7 @@
 namespace sheaf::impl {
 
 // In bytes, for each of an operation's operands.
-using OperandOffsets = std::array<int64_t, 3>;
+using OperandOffsets = std::array<int64_t, 7>;
 
 inline int64_t byte_step(bool by_pointer, int64_t stride, ElementType type) {
   return by_pointer ? int64_t{sizeof(void*)} : stride * type.bytes();

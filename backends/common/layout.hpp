@@ -22,6 +22,8 @@ struct Dimension {
 struct BatchStrides {
   int64_t batch = 0, row = 0, col = 0;
   bool by_pointer = false;
+
+  bool operator==(const BatchStrides&) const = default;
 };
 
 // Offsets from a data pointer.

@@ -4,6 +4,8 @@ common_library = static_library(
   'chunks.cpp', 'descriptor.cpp', 'error.cpp', 'execution.cpp', 'kept_workspaces.cpp', 'layout.cpp',
   'planner.cpp', 'shared_library.cpp',
   'cholesky/general.cpp', 'cholesky/operation.cpp', 'cholesky/request.cpp', 'cholesky/shared.cpp',
+  'batch_arguments.cpp', 'cholesky/factor_operation.cpp', 'cholesky/factor_request.cpp', 'cholesky/steps.cpp',
+  'cholesky/tasks.cpp', 'loops/host.cpp', 'product/operation.cpp', 'product/portable.cpp', 'product/request.cpp',
   'fft/factoring.cpp', 'fft/general.cpp', 'fft/operation.cpp', 'fft/problem.cpp', 'fft/request.cpp', 'fft/roots.cpp',
   'matrix/array_request.cpp', 'matrix/operation.cpp', 'matrix/problem.cpp', 'matrix/request.cpp', 'matrix/staged.cpp',
   override_options: as_one_file,

@@ -11,6 +11,7 @@ struct ProblemList {};
 using AllProblems = ProblemList<
     struct FftProblem,
     struct MatrixProblem,
+    struct ProductProblem,
     struct CholeskyProblem
 >;
 // clang-format on

@@ -31,6 +31,7 @@ cpu_machine_library = static_library(
 subdir('cholesky')
 subdir('fft')
 subdir('matrix')
+subdir('product')
 subdir('vendor')
 
 cpu_library = static_library('sheaf_cpu', cpu_sources, cpp_args: cpu_args, dependencies: cpu_deps, kwargs: internal)

@@ -7,6 +7,7 @@
 #include "backends/common/fft/composed.hpp"
 #include "backends/common/matrix/composed.hpp"
 #include "backends/common/operations.hpp"
+#include "backends/common/product/portable.hpp"
 #include "backends/cuda/implementations.hpp"
 #include "backends/cuda/matrix/tile_kernel.hpp"
 #include "backends/cuda/runtime/device.hpp"
@@ -45,8 +46,18 @@ Implementations<CholeskyProblem> implementations() {
       {"cholesky.block", plan_block_cholesky},
       {"cholesky.cusolver", plan_cusolver},
       {"cholesky.cusolver_batched", plan_cusolver_batched},
+      kCholeskyInSteps,
+      kQuadraticForm,
+      kInverse,
+      kPortableSubstitution,
       kGeneralCholesky,
   };
+  return kList;
+}
+
+template <>
+Implementations<ProductProblem> implementations() {
+  static constexpr Implementation<ProductProblem> kList[] = {kPortableProduct};
   return kList;
 }
 

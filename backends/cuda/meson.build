@@ -37,7 +37,7 @@ if get_option('debug')
 endif
 cuda_kernels = []
 foreach kernel : ['cholesky/fused_kernel', 'cholesky/staging_kernels', 'fft/real_kernels', 'fft/shared_kernel',
-                  'matrix/tile_kernel']
+                  'loops/loop_kernels', 'matrix/tile_kernel']
   cuda_kernels += custom_target(
     input: kernel + '.cu', output: '@BASENAME@.o', depfile: '@BASENAME@.d',
     command: [nvcc, nvcc_args, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],

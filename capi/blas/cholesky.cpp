@@ -22,9 +22,7 @@ struct System {
     request.has_b = kind != CholeskyCall::factor;
     checked_size("n", n);
     checked_size("nrhs", nrhs);
-    if (format.count > INT64_MAX / int64_t{sizeof(int32_t)}) {
-      refuse("batch_size is ", format.count, ", so the span of info overflows 64 bits");
-    }
+    check_span_of_info("batch_size", "", format.count);
     check_operand(request.a, request.can_write_a ? Use::written : Use::read, format, kA, n, n, a, request.upper);
     if (request.has_b) check_operand(request.b, Use::written, format, kB, n, nrhs, b);
     return request;
@@ -33,7 +31,7 @@ struct System {
 };
 
 inline Format checked_format(int32_t dtype, int32_t layout) {
-  check_cholesky_type("dtype", dtype);
+  refuse_16_bit_type("dtype", "", dtype);
   return {dtype, layout};
 }
 
@@ -76,14 +74,15 @@ void run_groups(const Groups& groups, const Settings& settings, const std::vecto
   }
   Entries<void*> a(groups, kA.data, uses_a ? arguments.a : nullptr);
   Entries<void*> b(groups, kB.data, uses_b ? arguments.b : nullptr);
-  with_info(groups.backend(), groups.matrix_count(), kind, arguments.info, stream, [&](int32_t* given_info) {
-    Entries<int32_t> info(groups, "info", given_info);
-    run_buckets(groups, settings, nanoseconds, stream, [&](size_t index, const Planner& planner) {
-      const Bucket& bucket = groups.buckets()[index];
-      return plan_call(planner, requests[index], kind, {a.of(bucket), b.of(bucket), info.of(bucket)});
-    });
-    if (kind != CholeskyCall::solve) info.write_back();
-  });
+  with_info(groups.backend(), groups.matrix_count(), kind != CholeskyCall::solve, arguments.info, stream,
+            [&](int32_t* given_info) {
+              Entries<int32_t> info(groups, "info", given_info);
+              run_buckets(groups, settings, nanoseconds, stream, [&](size_t index, const Planner& planner) {
+                const Bucket& bucket = groups.buckets()[index];
+                return plan_call(planner, requests[index], kind, {a.of(bucket), b.of(bucket), info.of(bucket)});
+              });
+              if (kind != CholeskyCall::solve) info.write_back();
+            });
 }
 
 struct SystemArrays {

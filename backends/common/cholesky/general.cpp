@@ -28,12 +28,10 @@ class StagedCholeskyPlan final : public ComposedPlan<CholeskyProblem> {
 
  private:
   bool attempt(const CholeskyProblem& problem, bool packs_a, bool packs_b, const Planner& planner) {
-    const bool packs_all = packs_a && (packs_b || problem.rhs_count == 0);
     CholeskyProblem child = problem;
-    child.complex_aligned |= packs_all;
     if (packs_a) {
       child.a = packed_strides(problem.count, problem.order, problem.order);
-      child.stores_factor = problem.factors;
+      if (problem.factors()) child.factor = Factor::stored;
     }
     if (packs_b) {
       child.b = packed_strides(problem.count, problem.order, problem.rhs_count);
@@ -42,11 +40,10 @@ class StagedCholeskyPlan final : public ComposedPlan<CholeskyProblem> {
     child_ = planner.try_direct_child(child);
     if (!child_) return false;
 
-    if (!packs_all && child_->needs_complex_alignment()) require_complex_alignment();
     if (packs_a) {
       reserve_workspace(packed_bytes(problem, problem.count, problem.order));
       pack_a_ = plan_copy(planner, problem, CholeskyPart::triangle_of_a, problem.a, child.a);
-      if (problem.stores_factor)
+      if (problem.stores_factor())
         unpack_a_ = plan_copy(planner, problem, CholeskyPart::triangle_of_a, child.a, problem.a);
     }
     if (packs_b) {
@@ -69,10 +66,9 @@ class StagedCholeskyPlan final : public ComposedPlan<CholeskyProblem> {
 }  // namespace
 
 Attempt<CholeskyProblem> plan_general_cholesky(const CholeskyProblem& problem, const Planner& planner) {
+  if (!problem.is_plain() && !problem.is_triangular_solve()) return kNotPlain;
   const int64_t item_bytes = packed_bytes(problem, 1, problem.order) + packed_bytes(problem, 1, problem.rhs_count);
-  return plan_in_chunks(problem, item_bytes, planner, [](const CholeskyProblem& chunk, const Planner& inner) {
-    return inner.make<StagedCholeskyPlan>(chunk, inner);
-  });
+  return plan_in_chunks<StagedCholeskyPlan>(problem, item_bytes, planner);
 }
 
 }  // namespace sheaf::impl

@@ -3,57 +3,16 @@
 #include <cstdio>
 #include <vector>
 
-#include "backends/common/matrix/problem.hpp"
+#include "backends/common/cholesky/composed.hpp"
 
 namespace sheaf::impl {
 namespace {
 
-constexpr int kInfoBytes = sizeof(int32_t);
 // A device's info is read in pieces, so that the host's memory does not limit the count.
 constexpr int64_t kInfosAtOnce = 1 << 16;
 
-int variant(CholeskyCall call, bool aligned) { return 2 * static_cast<int>(call) + (aligned ? 0 : 1); }
-
-// Matrices of order zero all succeed.
-class ClearInfoPlan final : public CholeskyPlan {
- public:
-  ClearInfoPlan(int64_t count, const Planner& planner) : fill_(planner.plan_child(zero_fill(count * kInfoBytes))) {
-    reserve_workspace(fill_->workspace_bytes());
-  }
-  void execute(const CholeskyOperands& operands, const Context& context) const override {
-    fill_->execute(copy_operands(nullptr, operands.info), context);
-  }
-
- private:
-  std::string details() const override { return "empty"; }
-
-  PlanPtr<MatrixProblem> fill_;
-};
-
-PlanPtr<CholeskyProblem> plan_for(const CholeskyProblem& problem, const Planner& planner) {
-  if (problem.order == 0) return planner.make<ClearInfoPlan>(problem.count, planner);
-  return planner.plan(problem);
-}
-
 bool has_work(const CholeskyRequest& request, CholeskyCall call) {
   return call == CholeskyCall::solve ? !request.b.empty() : request.a.count > 0;
-}
-
-// Where an operand is a pointer array, only the array itself can be checked.
-void check_elements_apart(const char* a_name, const CheckedBatch& a, const void* a_data, const CheckedBatch& b,
-                          const void* b_data) {
-  const auto layout = [](const CheckedBatch& batch) {
-    return batch.strides.by_pointer ? Layout{sizeof(void*), {{batch.count, 1}}} : batch.layout();
-  };
-  if (shares_bytes(a_data, layout(a), b_data, layout(b)) == Sharing::yes) {
-    refuse(a_name, " and ", b.name, " are ", a_data, " and ", b_data, ", but must share no element");
-  }
-}
-
-inline void check_apart(const char* a_name, const CheckedBatch& a, const void* a_data, const CheckedBatch& b,
-                        const void* b_data) {
-  if (ranges_meet(a_data, a.range, b_data, b.range)) [[unlikely]]
-    check_elements_apart(a_name, a, a_data, b, b_data);
 }
 
 // Checked arguments, with null for each that the call does not use.
@@ -69,19 +28,15 @@ struct Call {
     }
     if (arguments.info != nullptr) {
       check_pointer(backend, "info", operands.info = arguments.info, kInfoBytes);
-      const int64_t count = request.a.count;
-      const CheckedBatch info{"info", {Real::f32, false}, count, 1, 1, {1, 0, 0, false}, {0, count * kInfoBytes}};
+      const CheckedBatch info = info_batch(request.a.count, operands.info);
       check_apart(a_name, request.a, operands.a, info, operands.info);
       if (operands.b != nullptr) check_apart(request.b.name, request.b, operands.b, info, operands.info);
     }
-    const int bytes = request.a.type.bytes();
-    aligned = request.a.strides.by_pointer || (is_aligned(operands.a, bytes) && is_aligned(operands.b, bytes));
   }
 
   bool empty() const { return operands.a == nullptr && operands.info == nullptr; }
 
   CholeskyOperands operands{};
-  bool aligned = true;
 };
 
 void report_first_failure(const int32_t* info, int64_t count, int64_t first_index = 0) {
@@ -97,6 +52,10 @@ void report_first_failure(const int32_t* info, int64_t count, int64_t first_inde
 }
 
 }  // namespace
+
+PlanPtr<CholeskyProblem> plan_cholesky(const CholeskyProblem& problem, const Planner& planner) {
+  return problem.order == 0 ? plan_empty_cholesky(problem, planner) : planner.plan(problem);
+}
 
 void with_own_info(const Backend& backend, int64_t count, void* stream, FunctionRef<void(int32_t*)> run) {
   backend.refuse_during_capture(stream, "a null info");
@@ -120,7 +79,7 @@ CholeskyOperation::CholeskyOperation(std::shared_ptr<const Backend> backend, con
     : OperationOf(kCholeskyKind, std::move(backend), settings), request_(request) {
   const auto prepare_call = [&](CholeskyCall call, const char* label) {
     if (request.why_not(call) != nullptr || !has_work(request, call)) return;
-    const CholeskyPlan& plan = prepare(variant(call, true), plan_for(request.problem(call, true), planner()));
+    const CholeskyPlan& plan = prepare(static_cast<int>(call), plan_cholesky(request.problem(call), planner()));
     mention(label, plan);
     const bool has_operands = !request.a.empty() && (call == CholeskyCall::factor || !request.b.empty());
     if (this->backend().on_host() && has_operands && plan.workspace_bytes() <= kStackWorkspaceBytes) {
@@ -128,8 +87,7 @@ CholeskyOperation::CholeskyOperation(std::shared_ptr<const Backend> backend, con
     }
   };
   const ByteRange info{0, request.a.count * kInfoBytes};
-  const int alignment =
-      std::max({request.a.type.bytes(), request.a.pointer_alignment(), request.b.pointer_alignment()});
+  const int alignment = std::max(request.a.pointer_alignment(), request.b.pointer_alignment());
   shortcut_ = {static_cast<uintptr_t>(alignment - 1),
                {request.a.range, request.b.range},
                {request.a.range, info},
@@ -145,7 +103,9 @@ const ByteRange* CholeskyOperation::operand_range(int32_t operand) const {
 }
 
 inline bool CholeskyOperation::is_usual(CholeskyCall call, const CholeskyOperands& arguments) const {
-  const auto& [a, b, info] = arguments;
+  const void* a = arguments.a;
+  const void* b = arguments.b;
+  const int32_t* info = arguments.info;
   if (!is_usable(a, shortcut_.alignment_mask)) return false;
   if (call != CholeskyCall::factor && (!is_usable(b, shortcut_.alignment_mask) || shortcut_.a_and_b.at(a, b)))
     return false;
@@ -167,17 +127,17 @@ void CholeskyOperation::execute(CholeskyCall call, const CholeskyOperands& argum
   const Launch launch = checked_launch(backend(), given_launch, workspace_bytes());
   const Call call(backend(), request_, call_kind, arguments);
   if (call.empty()) return;
-  const bool aligned = call.aligned || !needs_complex_alignment(variant(call_kind, true));
-  const auto make_problem = [&] { return request_.problem(call_kind, aligned); };
-  with_info(backend(), request_.a.count, call_kind, call.operands.info, launch.context.stream, [&](int32_t* info) {
-    run(variant(call_kind, aligned), make_problem, {call.operands.a, call.operands.b, info}, launch);
+  const auto make_problem = [&] { return request_.problem(call_kind); };
+  const bool factors = call_kind != CholeskyCall::solve;
+  with_info(backend(), request_.a.count, factors, call.operands.info, launch.context.stream, [&](int32_t* info) {
+    run(static_cast<int>(call_kind), make_problem, {call.operands.a, call.operands.b, info}, launch);
   });
 }
 
 PlannedCall<CholeskyProblem> plan_call(const Planner& planner, const CholeskyRequest& request, CholeskyCall call_kind,
                                        const CholeskyOperands& arguments) {
   const Call call(planner.backend(), request, call_kind, arguments);
-  return {call.empty() ? nullptr : plan_for(request.problem(call_kind, call.aligned), planner), call.operands};
+  return {call.empty() ? nullptr : plan_cholesky(request.problem(call_kind), planner), call.operands};
 }
 
 void run_once(const Backend& backend, const Settings& settings, const CholeskyRequest& request, CholeskyCall call_kind,
@@ -186,7 +146,7 @@ void run_once(const Backend& backend, const Settings& settings, const CholeskyRe
   PlanArena arena;
   const PlannedCall<CholeskyProblem> call = plan_call({backend, settings, &arena}, request, call_kind, arguments);
   if (!call.plan) return;
-  with_info(backend, request.a.count, call_kind, call.operands.info, stream, [&](int32_t* info) {
+  with_info(backend, request.a.count, call_kind != CholeskyCall::solve, call.operands.info, stream, [&](int32_t* info) {
     execute(backend, *call.plan, {call.operands.a, call.operands.b, info}, {{stream}});
   });
 }

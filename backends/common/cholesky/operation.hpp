@@ -8,8 +8,8 @@ namespace sheaf::impl {
 
 inline constexpr OperationKind kCholeskyKind{"a Cholesky"};
 
-// A variant is a CholeskyCall, with or without complex alignment.
-class CholeskyOperation final : public OperationOf<CholeskyProblem, 6> {
+// A variant is a CholeskyCall.
+class CholeskyOperation final : public OperationOf<CholeskyProblem, 3> {
  public:
   CholeskyOperation(std::shared_ptr<const Backend> backend, const Settings& settings, const CholeskyRequest& request);
 
@@ -31,13 +31,16 @@ class CholeskyOperation final : public OperationOf<CholeskyProblem, 6> {
   Shortcut shortcut_;
 };
 
+// The plan for a problem that a user asked for, whose order may be zero.
+PlanPtr<CholeskyProblem> plan_cholesky(const CholeskyProblem& problem, const Planner& planner);
+
 // A failure is never silent: without the caller's info, this calls `run` with one for `count` matrices, and reads it.
 void with_own_info(const Backend& backend, int64_t count, void* stream, FunctionRef<void(int32_t* info)> run);
 
 // Calls `run` with the caller's info, or with the library's where a factorization has none.
 template <class Run>
-void with_info(const Backend& backend, int64_t count, CholeskyCall kind, int32_t* info, void* stream, const Run& run) {
-  if (info != nullptr || kind == CholeskyCall::solve) return run(info);
+void with_info(const Backend& backend, int64_t count, bool factors, int32_t* info, void* stream, const Run& run) {
+  if (info != nullptr || !factors) return run(info);
   with_own_info(backend, count, stream, run);
 }
 

@@ -1,7 +1,5 @@
 #include "backends/common/cholesky/request.hpp"
 
-#include <cstring>
-
 namespace sheaf::impl {
 
 const char* CholeskyRequest::why_not(CholeskyCall call) const {
@@ -15,19 +13,19 @@ const char* CholeskyRequest::why_not(CholeskyCall call) const {
   return nullptr;
 }
 
-CholeskyProblem CholeskyRequest::problem(CholeskyCall call, bool aligned) const {
+CholeskyProblem CholeskyRequest::problem(CholeskyCall call) const {
   const bool solves = call != CholeskyCall::factor && !b.empty();
-  const bool by_pointer = a.strides.by_pointer || (solves && b.strides.by_pointer);
   return {.type = a.type,
           .count = a.count,
           .order = a.rows,
           .rhs_count = solves ? b.cols : 0,
           .a = a.strides,
           .b = solves ? b.strides : BatchStrides{},
-          .factors = call != CholeskyCall::solve,
-          .stores_factor = call != CholeskyCall::solve && !keeps_matrix,
-          .conjugate = solves && upper && a.type.complex,
-          .complex_aligned = !a.type.complex || (aligned && !by_pointer)};
+          .factor = call == CholeskyCall::solve ? Factor::given
+                    : keeps_matrix              ? Factor::temporary
+                                                : Factor::stored,
+          .task = solves ? CholeskyTask::solve : CholeskyTask::none,
+          .conjugate = solves && upper && a.type.complex};
 }
 
 CholeskyRequest checked_request(const sheaf_cholesky_desc* given_desc) {
@@ -37,23 +35,17 @@ CholeskyRequest checked_request(const sheaf_cholesky_desc* given_desc) {
   request.upper = is_upper("desc.triangle", desc.triangle);
   request.keeps_matrix = (desc.flags & SHEAF_KEEP_MATRIX) != 0;
 
-  CheckedBatch& a = request.a = checked_batch("a", desc.a);
-  check_cholesky_type("a.dtype", desc.a.dtype);
-  if (a.rows != a.cols) refuse("a.rows is ", a.rows, " and a.cols is ", a.cols, ", but the matrices must be square");
-  if (a.count > INT64_MAX / int64_t{sizeof(int32_t)})
-    refuse("a.count is ", a.count, ", so the span of info overflows 64 bits");
+  CheckedBatch& a = request.a = checked_leading_batch("a", desc.a);
+  check_square(a);
   const bool may_broadcast = (desc.flags & SHEAF_BROADCAST) != 0;
   a.check_as_input(may_broadcast);
   request.can_write_a = a.layout().nested();
   if (!request.can_write_a && !may_broadcast && !request.keeps_matrix) a.check_as_output();
   if (request.upper) a.transpose();
 
-  constexpr sheaf_matrix_batch kAbsent{};
-  request.has_b = std::memcmp(&desc.b, &kAbsent, sizeof kAbsent) != 0;
+  request.has_b = is_described(desc.b);
   if (!request.has_b) return request;
-  const CheckedBatch& b = request.b = checked_batch("b", desc.b);
-  if (b.type != a.type) refuse("b.dtype is ", desc.b.dtype, ", but a.dtype is ", desc.a.dtype);
-  if (b.count != a.count) refuse("b.count is ", b.count, ", but a.count is ", a.count);
+  const CheckedBatch& b = request.b = checked_following_batch("b", desc.b, a);
   if (b.rows != a.rows) refuse("b.rows is ", b.rows, ", but a.rows is ", a.rows);
   b.check_as_output();
   return request;

@@ -12,7 +12,8 @@ class SharedCholeskyPlan final : public ComposedPlan<CholeskyProblem> {
                               .count = 1,
                               .order = problem.order,
                               .a = packed_strides(1, problem.order, problem.order),
-                              .b = {}};
+                              .b = {},
+                              .shift = problem.shift};
     pack_ = plan_copy(planner, one, CholeskyPart::triangle_of_a, problem.a, one.a);
     factor_ = planner.plan_child(one);
 
@@ -22,16 +23,12 @@ class SharedCholeskyPlan final : public ComposedPlan<CholeskyProblem> {
     spread.sources.push_back({spread.out_type});
     spread_info_ = planner.plan_child(spread);
 
-    if (problem.rhs_count > 0) {
-      CholeskyProblem solve = problem;
-      solve.a = one.a;
-      solve.factors = false;
-      solve_ = planner.plan_child(solve);
-      if (solve_->needs_complex_alignment()) require_complex_alignment();
+    if (problem.task != CholeskyTask::none || problem.log_determinant) {
+      rest_ = planner.plan_child(with_given_factor(problem, one.a));
     }
-    reserve_workspace(capped_product(problem.order * problem.order, problem.type.bytes()));
+    reserve_workspace(packed_bytes(problem, 1, problem.order));
     info_offset_ = reserve_workspace(sizeof(int32_t));
-    children_offset_ = reserve_for({pack_.get(), factor_.get(), spread_info_.get(), solve_.get()});
+    children_offset_ = reserve_for({pack_.get(), factor_.get(), spread_info_.get(), rest_.get()});
   }
 
   void execute(const CholeskyOperands& operands, const Context& context) const override {
@@ -39,23 +36,23 @@ class SharedCholeskyPlan final : public ComposedPlan<CholeskyProblem> {
     void* factor = context.workspace;
     auto* info = reinterpret_cast<int32_t*>(context.workspace + info_offset_);
     pack_->execute(copy_operands(operands.a, factor), children);
-    factor_->execute({factor, nullptr, info}, children);
+    factor_->execute({factor, nullptr, info, operands.shift}, children);
     spread_info_->execute(copy_operands(info, operands.info), children);
-    if (solve_) solve_->execute({factor, operands.b, operands.info}, children);
+    if (rest_) rest_->execute(with_given_factor(operands, factor), children);
   }
 
  private:
-  std::string details() const override { return in_order({factor_.get(), solve_.get()}); }
+  std::string details() const override { return in_order({factor_.get(), rest_.get()}); }
 
   PlanPtr<MatrixProblem> pack_, spread_info_;
-  PlanPtr<CholeskyProblem> factor_, solve_;
+  PlanPtr<CholeskyProblem> factor_, rest_;
   int64_t info_offset_ = 0, children_offset_ = 0;
 };
 
 }  // namespace
 
 Attempt<CholeskyProblem> plan_shared_cholesky(const CholeskyProblem& problem, const Planner& planner) {
-  if (!problem.shares_matrix() || !problem.factors) return Decline{"no one matrix is factored for the whole batch"};
+  if (!problem.shares_matrix() || !problem.factors()) return Decline{"no one matrix is factored for the whole batch"};
   return planner.make<SharedCholeskyPlan>(problem, planner);
 }
 

@@ -79,7 +79,7 @@ bool lanes_pay_off(const CholeskyProblem& problem, int lanes, int threads) {
   if (problem.count == 1) return false;
   const Crossovers& limits = crossovers(problem.type);
   const bool narrow = problem.rhs_count < lanes;
-  const bool mostly_factors = problem.factors && (narrow || 6 * problem.rhs_count <= problem.order);
+  const bool mostly_factors = problem.factors() && (narrow || 6 * problem.rhs_count <= problem.order);
   // The blocked kernel fills its vectors with the right-hand sides of all who share a matrix.
   const bool fills_strips = !narrow || problem.shares_matrix();
   const double crossover = mostly_factors ? limits.lanes_factor
@@ -95,9 +95,9 @@ bool lanes_pay_off(const CholeskyProblem& problem, int lanes, int threads) {
 bool in_place_pays_off(const CholeskyProblem& problem) {
   // A narrow solve reads each element too seldom to repay a copy.
   const bool narrow = problem.rhs_count <= 4;
-  if (narrow && !problem.factors && cache_sets(problem) >= 32) return true;
+  if (narrow && !problem.factors() && cache_sets(problem) >= 32) return true;
   // In place, complex numbers are taken apart at each use.
-  const bool keeps = problem.factors && !problem.stores_factor;
+  const bool keeps = problem.factors() && !problem.stores_factor();
   const int most_complex = problem.rhs_count == 0 ? 480 : keeps ? 120 : 240;
   return !crowds_cache(problem) && live_elements(problem) <= (problem.type.complex ? most_complex
                                                               : narrow             ? 1200
@@ -107,7 +107,7 @@ bool in_place_pays_off(const CholeskyProblem& problem) {
 // OpenBLAS has threads inside one factorization, but gains less from them than a batch does from ours.
 bool blocked_pays_off(const CholeskyProblem& problem, int threads) {
   const int limit = crossovers(problem.type).blocked;
-  if (!problem.factors) return problem.rhs_count <= 8 || problem.order <= 2 * limit;
+  if (!problem.factors()) return problem.rhs_count <= 8 || problem.order <= 2 * limit;
   if (threads > 1 && problem.count >= threads) return problem.order <= 2 * limit;
   return problem.order <= (threads <= 2 ? limit : 2 * limit / 3);
 }
@@ -125,6 +125,10 @@ Implementations<CholeskyProblem> implementations() {
       {"cholesky.lanes", plan_lanes_cholesky},
       {"cholesky.blocked", plan_blocked_cholesky},
       {"cholesky.lapack", plan_lapack_cholesky},
+      kCholeskyInSteps,
+      kQuadraticForm,
+      kInverse,
+      kPortableSubstitution,
       kGeneralCholesky,
   };
   return kList;

@@ -24,7 +24,7 @@ class Shares {
     const auto rows = static_cast<double>(problem.count) * static_cast<double>(problem.order);
     const double rhs_bytes = static_cast<double>(problem.rhs_count) * problem.type.bytes();
     if (rows * (row_bytes + rhs_bytes) > static_cast<double>(cache_sizes().level2)) return;
-    const double triangle_bytes = problem.stores_factor ? std::min(row_bytes, (row_bytes + kCacheLineBytes) / 2) : 0;
+    const double triangle_bytes = problem.stores_factor() ? std::min(row_bytes, (row_bytes + kCacheLineBytes) / 2) : 0;
     const double lead = kNanosecondsPerByte * rows * (triangle_bytes + rhs_bytes) / nanoseconds;
     balance_.lead_percent = static_cast<int>(100 * lead);
     // The others then save the caller less, which must still be worth waking them.

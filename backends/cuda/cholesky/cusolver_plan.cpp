@@ -29,7 +29,7 @@ class StagingPlan : public CholeskyPlan {
     const StagingArguments staged = staged_in(context.workspace, operands.info);
     pack_a_->execute(copy_operands(operands.a, staged.a), context);
     device_.launch_for(staged.count * staged.order, preparing_kernel(), staged, context.stream);
-    if (problem_.factors) factor(staged, context);
+    if (problem_.factors()) factor(staged, context);
     const Kernel<StagingArguments> review = reviewing_kernel();
     const int threads = review.most_threads;
     device_.launch(review, {ceil_div(staged.count * kWarpThreads, threads), threads, threads * int{sizeof(int)}},
@@ -61,7 +61,7 @@ class StagingPlan : public CholeskyPlan {
     };
     const BatchStrides a = packed_strides(matrices.count, problem.order, problem.order);
     pack_a_ = copy(matrices, CholeskyPart::triangle_of_a, problem.a, a);
-    if (problem.stores_factor) unpack_a_ = copy(matrices, CholeskyPart::triangle_of_a, a, problem.a);
+    if (problem.stores_factor()) unpack_a_ = copy(matrices, CholeskyPart::triangle_of_a, a, problem.a);
     if (problem.rhs_count == 0) return;
     const BatchStrides b = packed_strides(problem.count, problem.order, problem.rhs_count);
     pack_b_ = copy(problem, CholeskyPart::b, problem.b, b);
@@ -79,7 +79,7 @@ class StagingPlan : public CholeskyPlan {
     char* base = reinterpret_cast<char*>(workspace);
     const auto pointers = [&](int index) { return reinterpret_cast<void**>(base + pointer_offsets_[index]); };
     return {.type = problem_.type,
-            .factors = problem_.factors,
+            .factors = problem_.factors(),
             .count = problem_.count,
             .order = problem_.order,
             .a = base,
@@ -131,7 +131,7 @@ class BatchedPlan final : public StagingPlan {
 
   std::string details() const override {
     const char* solving = problem_.rhs_count == 0 ? "" : blas_ == nullptr ? "potrsBatched" : "trsmBatched";
-    return text(problem_.factors ? "potrfBatched" : "", problem_.factors && problem_.rhs_count > 0 ? ", " : "",
+    return text(problem_.factors() ? "potrfBatched" : "", problem_.factors() && problem_.rhs_count > 0 ? ", " : "",
                 solving);
   }
 
@@ -144,7 +144,7 @@ class UnbatchedPlan final : public StagingPlan {
  public:
   UnbatchedPlan(const CholeskyProblem& problem, const Planner& planner)
       : StagingPlan(problem, planner), solver_(device_.solver()) {
-    if (problem.factors) sizes_ = solver_.factor_workspace({problem.type, problem.order});
+    if (problem.factors()) sizes_ = solver_.factor_workspace({problem.type, problem.order});
     solver_offset_ = reserve_workspace(sizes_.device_bytes);
   }
 
@@ -193,16 +193,15 @@ bool fits_batched(const CholeskyProblem& problem) {
 
 template <class ChunkPlan>
 Attempt<CholeskyProblem> plan_staged(const CholeskyProblem& problem, const Planner& planner) {
-  if (problem.shares_matrix() && problem.factors) return Decline{"one matrix is factored for the whole batch"};
+  if (problem.shares_matrix() && problem.factors()) return Decline{"one matrix is factored for the whole batch"};
   const int64_t least_bytes = ceil_div(planner.backend().traits().chunk_bytes, kLargestBatch);
-  return plan_in_chunks(
-      problem, std::max(item_bytes(problem), least_bytes), planner,
-      [](const CholeskyProblem& chunk, const Planner& inner) { return inner.make<ChunkPlan>(chunk, inner); });
+  return plan_in_chunks<ChunkPlan>(problem, std::max(item_bytes(problem), least_bytes), planner);
 }
 
 }  // namespace
 
 Attempt<CholeskyProblem> plan_cusolver(const CholeskyProblem& problem, const Planner& planner) {
+  if (!problem.is_plain()) return kNotPlain;
   if (fits_batched(problem)) {
     if (problem.count > kMostCalls) return Decline{"there are too many matrices for a call each"};
     const int64_t at_once =
@@ -213,6 +212,7 @@ Attempt<CholeskyProblem> plan_cusolver(const CholeskyProblem& problem, const Pla
 }
 
 Attempt<CholeskyProblem> plan_cusolver_batched(const CholeskyProblem& problem, const Planner& planner) {
+  if (!problem.is_plain()) return kNotPlain;
   if (!fits_batched(problem)) return Decline{"a matrix has more elements than an int counts"};
   return plan_staged<BatchedPlan>(problem, planner);
 }

@@ -39,8 +39,8 @@ class FusedPlan final : public CholeskyPlan {
                    .rhs_count = problem.rhs_count,
                    .order = static_cast<int>(problem.order),
                    .team_bytes = team_bytes(problem, panel),
-                   .factors = problem.factors,
-                   .stores_factor = problem.stores_factor,
+                   .factors = problem.factors(),
+                   .stores_factor = problem.stores_factor(),
                    .conjugate = problem.conjugate},
         shape_{ceil_div(problem.count, teams), team * teams, teams * arguments_.team_bytes} {
     device_.allow_all_shared_memory(kernel.function);
@@ -74,6 +74,7 @@ bool is_chosen(std::string_view implementation, const CholeskyProblem& problem, 
 }  // namespace
 
 Attempt<CholeskyProblem> plan_warp_cholesky(const CholeskyProblem& problem, const Planner& planner) {
+  if (!problem.is_plain()) return kNotPlain;
   if (problem.order > kWarpThreads) return Decline{"a warp has too few threads for the rows"};
   if (!is_chosen("cholesky.warp", problem, planner)) return kNotMeasured;
   const int team = std::max(static_cast<int>(std::bit_ceil(static_cast<unsigned>(problem.order))), kSmallestTeam);
@@ -84,6 +85,7 @@ Attempt<CholeskyProblem> plan_warp_cholesky(const CholeskyProblem& problem, cons
 }
 
 Attempt<CholeskyProblem> plan_block_cholesky(const CholeskyProblem& problem, const Planner& planner) {
+  if (!problem.is_plain()) return kNotPlain;
   if (problem.order > kLargestTeam || team_bytes(problem, kBlockPanel) > Device::of(planner).limits().shared_bytes) {
     return Decline{"a matrix does not fit in shared memory"};
   }

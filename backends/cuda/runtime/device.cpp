@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backends/common/error.hpp"
+#include "backends/cuda/loops/loop_kernels.hpp"
 #include "backends/cuda/runtime/blas.hpp"
 #include "backends/cuda/runtime/solver.hpp"
 #include "backends/cuda/runtime/symbols.hpp"
@@ -118,6 +119,14 @@ void Device::copy(void* to, const void* from, int64_t bytes) const {
 
 // In the relaxed mode, allocating and waiting on one stream do not break a capture on another. The caller's context is
 // kept rather than its device: it may be one of its own, or none, and cudaSetDevice would then create one.
+void Device::run_loop(const PortableLoop& portable, void* stream) const {
+  const Kernel<void> kernel = loop_kernel(portable);
+  const auto launch_with = [&](const auto& loop) {
+    launch(kernel.function, {ceil_div(loop.places.size(), kernel.most_threads), kernel.most_threads}, &loop, stream);
+  };
+  std::visit(launch_with, portable.loop);
+}
+
 CallerState Device::enter_device() const {
   CUcontext context = nullptr;
   // The driver's codes are the runtime's. It is running, as the devices have been counted.

@@ -67,6 +67,8 @@ class Device final : public Backend {
   void require_memory(int64_t bytes) const override;
   void copy(void* to, const void* from, int64_t bytes) const override;
 
+  void run_loop(const PortableLoop& portable, void* stream) const override;
+
   CallerState enter_device() const override;
   void leave_device(CallerState previous) const noexcept override;
 

@@ -6,5 +6,6 @@
 #include "backends/cuda/cholesky/staging_kernels.cu"
 #include "backends/cuda/fft/real_kernels.cu"
 #include "backends/cuda/fft/shared_kernel.cu"
+#include "backends/cuda/loops/loop_kernels.cu"
 #include "backends/cuda/matrix/tile_kernel.cu"
 // NOLINTEND(bugprone-suspicious-include)

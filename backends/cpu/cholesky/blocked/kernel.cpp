@@ -41,7 +41,7 @@ class StripSolver {
   // The tiles decide the rounding, so they depend neither on how threads share the range nor on who has failed.
   SHEAF_INLINE void run(const RhsRange& range) {
     const int64_t per_factor =
-        problem_.rhs_count * (problem_.shares_matrix() && !problem_.factors ? problem_.count : 1);
+        problem_.rhs_count * (problem_.shares_matrix() && !problem_.factors() ? problem_.count : 1);
     const bool along_lines =
         2 * per_factor <= kItems && order_ >= kOrderPerLineSolve * per_factor && (l_.row == kParts || l_.col == kParts);
     invert_diagonal();

@@ -19,15 +19,15 @@ class BlockedPlan final : public CholeskyPlan {
       : problem_(problem), kernel_(blocked_kernel(planner.isa(), problem.type)), isa_(planner.isa()) {
     const int vector_bytes = kernel_.vector_elements * problem.type.bytes();
     const double nanoseconds = estimated_nanoseconds(problem, vector_bytes);
-    one_factor_ = problem.rhs_count > 0 && (problem.count == 1 || (problem.shares_matrix() && !problem.factors));
+    one_factor_ = problem.rhs_count > 0 && (problem.count == 1 || (problem.shares_matrix() && !problem.factors()));
     if (!one_factor_) shares_ = {problem, planner.threads(), problem.count, nanoseconds};
     threads_ = one_factor_ ? useful_threads(planner.threads(), strips(), nanoseconds) : shares_.threads();
     if (Prefetcher::is_worthwhile(problem)) prefetch_steps_ = tiles_per_matrix();
 
-    const int64_t factoring = problem.factors ? kernel_.factor_scratch(problem.order) : 0;
+    const int64_t factoring = problem.factors() ? kernel_.factor_scratch(problem.order) : 0;
     const int64_t solving = problem.rhs_count > 0 ? kernel_.solve_scratch(problem.order) : 0;
     reserve_workspace(capped_product(std::max(factoring, solving), vector_bytes));
-    if (problem.factors && !problem.stores_factor) {
+    if (problem.factors() && !problem.stores_factor()) {
       factor_offset_ = reserve_workspace(capped_product(problem.order * kept_pitch(), problem.type.bytes()));
     }
     // The other threads of a single factor only solve.
@@ -72,8 +72,8 @@ class BlockedPlan final : public CholeskyPlan {
     void* origin = strides.by_pointer ? static_cast<void* const*>(operands.a)[index]
                                       : static_cast<char*>(operands.a) + index * strides.batch * problem_.type.bytes();
     const OneMatrix a{origin, strides.row, strides.col};
-    if (!problem_.factors) return a;
-    const OneMatrix l = problem_.stores_factor ? a : OneMatrix{scratch + factor_offset_, 1, kept_pitch()};
+    if (!problem_.factors()) return a;
+    const OneMatrix l = problem_.stores_factor() ? a : OneMatrix{scratch + factor_offset_, 1, kept_pitch()};
     operands.info[index] = kernel_.factor(problem_.order, a, l, scratch, prefetcher);
     return l;
   }
@@ -82,7 +82,7 @@ class BlockedPlan final : public CholeskyPlan {
     return context.workspace + (worker == 0 ? 0 : thread_bytes_ + (worker - 1) * further_thread_bytes_);
   }
   int64_t tiles_per_matrix() const {
-    const int64_t factoring = problem_.factors ? problem_.order / (2 * strip_width()) + 1 : 0;
+    const int64_t factoring = problem_.factors() ? problem_.order / (2 * strip_width()) + 1 : 0;
     return ceil_div(problem_.order, 4) * (factoring + 2 * ceil_div(problem_.rhs_count, strip_width()));
   }
   int64_t kept_pitch() const { return problem_.order | 1; }
@@ -108,6 +108,7 @@ PlanPtr<CholeskyProblem> make_blocked_cholesky(const CholeskyProblem& problem, c
 }
 
 Attempt<CholeskyProblem> plan_blocked_cholesky(const CholeskyProblem& problem, const Planner& planner) {
+  if (!problem.is_plain()) return kNotPlain;
   if (!planner.named() && !blocked_pays_off(problem, planner.threads()) && lapack_can_take_packed(problem)) {
     return Decline{"LAPACK is faster at this size"};
   }

@@ -82,9 +82,9 @@ inline bool is_interleaved(const CholeskyProblem& problem) {
 inline double estimated_nanoseconds(const CholeskyProblem& problem, int vector_bytes) {
   const auto order = static_cast<double>(problem.order);
   const auto rhs_count = static_cast<double>(problem.rhs_count);
-  const double products = order * order * ((problem.factors ? order / 6 : 0) + rhs_count);
+  const double products = order * order * ((problem.factors() ? order / 6 : 0) + rhs_count);
   const double moves = order * (order * 0.6 + rhs_count);
-  const double pivots = order * (problem.factors ? 10 : 3) * (problem.type.complex ? 0.25 : 1);
+  const double pivots = order * (problem.factors() ? 10 : 3) * (problem.type.complex ? 0.25 : 1);
   const double vectors = static_cast<double>(problem.count) * problem.type.bytes() / vector_bytes;
   return vectors * (products * (problem.type.complex ? 0.35 : 0.175) + moves + pivots);
 }

@@ -152,7 +152,7 @@ class Steps {
     const int64_t factoring =
         2 * blocks - 1 + std::max<int64_t>(blocks - 2, 0) * (blocks - 1) * kTileCols / (2 * kTileRows);
     const int64_t solving = 2 * (blocks - 1) * ceil_div(problem_.rhs_count, kTileRows);
-    return schedule_.groups_per_round * ((problem_.factors ? factoring : 1) + solving);
+    return schedule_.groups_per_round * ((problem_.factors() ? factoring : 1) + solving);
   }
 
   // The first block of columns has nothing to its left. It is as wide as leaves whole blocks of `cols` after it.
@@ -311,13 +311,13 @@ class PackedRounds : Steps<T, Complex, false> {
   }
 
   void run_round(int64_t first, int64_t count, int32_t* info, bool follows_another) {
-    bool failed = !problem_.factors && Base::any_failed(info, count);
-    if (!(follows_another && problem_.shares_matrix() && !problem_.factors)) {
+    bool failed = !problem_.factors() && Base::any_failed(info, count);
+    if (!(follows_another && problem_.shares_matrix() && !problem_.factors())) {
       const Groups<F>& a = matrices_.locate(first, count, 0);
       a.template move_triangles<Direction::pack>(order_);
-      if (problem_.factors) failed = this->factor(info, count);
-      if (problem_.stores_factor) a.template move_triangles<Direction::unpack>(order_);
-      this->lacks_inverses_ = !problem_.factors;
+      if (problem_.factors()) failed = this->factor(info, count);
+      if (problem_.stores_factor()) a.template move_triangles<Direction::unpack>(order_);
+      this->lacks_inverses_ = !problem_.factors();
     }
 
     // The substitutions solve conj(A)·X = B.
@@ -381,8 +381,8 @@ class InPlaceRounds : Steps<T, Complex, true> {
     int32_t* info = operands.info == nullptr ? nullptr : operands.info + first;
     a_ = Batch<T, kParts>{operands.a, problem_.a}.matrix(first);
     if (!schedule_.holds_factor()) l_ = a_;
-    const bool failed = problem_.factors ? this->factor(info, count) : Base::any_failed(info, count);
-    this->lacks_inverses_ = !problem_.factors;
+    const bool failed = problem_.factors() ? this->factor(info, count) : Base::any_failed(info, count);
+    this->lacks_inverses_ = !problem_.factors();
 
     for (int64_t col = 0; col < problem_.rhs_count; col += schedule_.rhs_per_pass) {
       const int64_t cols = std::min(schedule_.rhs_per_pass, problem_.rhs_count - col);

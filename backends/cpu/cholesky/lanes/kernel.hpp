@@ -19,7 +19,7 @@ struct LanesSchedule {
   bool in_place;  // else the matrices are packed
 
   // A group's scratch memory, in values: the factor row by row, its inverse diagonal, a pass of right-hand sides.
-  bool holds_factor() const { return !in_place || (problem.factors && !problem.stores_factor); }
+  bool holds_factor() const { return !in_place || (problem.factors() && !problem.stores_factor()); }
   int64_t pitch() const { return problem.order | 1; }
   int64_t inverses_offset() const { return holds_factor() ? problem.order * pitch() : 0; }
   int64_t rhs_offset() const { return inverses_offset() + problem.order; }

@@ -92,6 +92,7 @@ class LanesPlan final : public CholeskyPlan {
 }  // namespace
 
 Attempt<CholeskyProblem> plan_lanes_cholesky(const CholeskyProblem& problem, const Planner& planner) {
+  if (!problem.is_plain()) return kNotPlain;
   if (problem.order > kLargestOrder) return Decline{"a matrix for each lane would take too much scratch memory"};
   const LanesKernel& kernel = lanes_kernel(planner.isa(), problem.type);
   const double nanoseconds = estimated_nanoseconds(problem, kernel.lanes * bytes_of(problem.type.real));

@@ -44,7 +44,7 @@ struct LapackItem {
   static void run(const Calls& calls, const CholeskyOperands& operands, int64_t index) {
     const CholeskyProblem& problem = calls.problem;
     const View<T> a = Batch<T, kParts>{operands.a, problem.a}.matrix(index);
-    if (problem.factors) operands.info[index] = factor(calls, a);
+    if (problem.factors()) operands.info[index] = factor(calls, a);
     if (problem.rhs_count == 0 || (operands.info != nullptr && operands.info[index] != 0)) return;
     solve(calls, a.origin, Batch<T, kParts>{operands.b, problem.b}.item(index));
   }
@@ -105,7 +105,7 @@ class LapackPlan final : public CholeskyPlan {
         calls_(calls),
         threads_(useful_threads(Threads(planner.threads()).at_most(library.most_callers()), calls.problem.count,
                                 estimated_nanoseconds(calls.problem, 16))) {
-    if (calls.problem.type.complex && !calls.problem.factors) {
+    if (calls.problem.type.complex && !calls.problem.factors()) {
       own_solve_ = make_blocked_cholesky(calls.problem, planner);
       reserve_workspace(own_solve_->workspace_bytes());
     }
@@ -141,7 +141,8 @@ class LapackPlan final : public CholeskyPlan {
 }  // namespace
 
 Attempt<CholeskyProblem> plan_lapack_cholesky(const CholeskyProblem& problem, const Planner& planner) {
-  if (problem.factors && !problem.stores_factor) return Decline{"LAPACK overwrites the matrix"};
+  if (!problem.is_plain()) return kNotPlain;
+  if (problem.factors() && !problem.stores_factor()) return Decline{"LAPACK overwrites the matrix"};
   const auto a = fortran_layout(problem.order, problem.order, problem.a);
   const auto b = problem.rhs_count == 0 ? a : fortran_layout(problem.order, problem.rhs_count, problem.b);
   if (!a || !b) return Decline{"LAPACK needs one unit stride, and offsets that fit in 32 bits"};

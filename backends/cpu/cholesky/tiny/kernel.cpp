@@ -36,10 +36,10 @@ class InRegisters {
       Corner<F, Order> corner;
       corner.load(triangle);
       Mask good;
-      if (problem.factors) {
+      if (problem.factors()) {
         corner.factor();
         good = write_info(corner, info + index);
-        if (problem.stores_factor) {
+        if (problem.stores_factor()) {
           corner.store(triangle);
           move_triangle<Direction::unpack>(a.matrix(index), problem.a.batch, triangle);
         }

@@ -56,6 +56,7 @@ class TinyPlan final : public CholeskyPlan {
 }  // namespace
 
 Attempt<CholeskyProblem> plan_tiny_cholesky(const CholeskyProblem& problem, const Planner& planner) {
+  if (!problem.is_plain()) return kNotPlain;
   constexpr Decline kDoesNotFit{"a matrix does not fit in registers"};
   if (problem.order > kLargestTinyOrder) return kDoesNotFit;
   const TinyKernel& kernel = tiny_kernel(planner.isa(), problem.type, problem.order);
