@@ -3,15 +3,6 @@
 #include <cstring>
 
 namespace sheaf::impl {
-namespace {
-
-const char* name_of_dtype(ElementType type) {
-  if (type.real == Real::f32) return type.complex ? "SHEAF_COMPLEX_F32" : "SHEAF_F32";
-  if (type.real == Real::f64) return type.complex ? "SHEAF_COMPLEX_F64" : "SHEAF_F64";
-  return type.real == Real::f16 ? "SHEAF_F16" : "SHEAF_BF16";
-}
-
-}  // namespace
 
 bool is_described(const sheaf_matrix_batch& batch) {
   constexpr sheaf_matrix_batch kAbsent{};
@@ -30,13 +21,10 @@ CheckedBatch checked_following_batch(const char* name, const sheaf_matrix_batch&
   const CheckedBatch checked = checked_batch(name, batch);
   const ElementType wanted{leader.type.real, leader.type.complex && elements == Elements::alike};
   if (checked.type != wanted) {
-    refuse(name, ".dtype is ", name_of_dtype(checked.type), ", but must be ", name_of_dtype(wanted), ", since ",
-           leader.name, ".dtype is ", name_of_dtype(leader.type));
+    refuse(name, ".dtype is ", dtype_of(checked.type), ", but must be ", dtype_of(wanted), ", since ", leader.name,
+           ".dtype is ", dtype_of(leader.type));
   }
-  if (checked.count != leader.count) {
-    refuse(name, ".count is ", checked.count, ", but ", leader.name, ".count is ", leader.count,
-           ". To use one input for all items, give it their count and a batch_stride of 0, with SHEAF_BROADCAST");
-  }
+  check_same_count(checked, leader);
   return checked;
 }
 

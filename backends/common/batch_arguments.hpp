@@ -14,15 +14,14 @@ inline constexpr int kInfoBytes = sizeof(int32_t);
 
 inline bool is_upper(const char* name, int32_t triangle) {
   if (triangle != SHEAF_LOWER && triangle != SHEAF_UPPER) {
-    refuse(name, " is ", triangle, ", but must be SHEAF_LOWER or SHEAF_UPPER");
+    refuse(name, " is ", Named{triangle}, ", but must be SHEAF_LOWER or SHEAF_UPPER");
   }
   return triangle == SHEAF_UPPER;
 }
 
 inline void refuse_16_bit_type(const char* name, const char* field, int32_t dtype) {
   if (dtype == SHEAF_F16 || dtype == SHEAF_BF16) {
-    refuse(name, field, " is ", dtype == SHEAF_F16 ? "SHEAF_F16" : "SHEAF_BF16",
-           ", but this operation takes no 16-bit type");
+    refuse(name, field, " is ", Named{dtype}, ", but this operation takes no 16-bit type");
   }
 }
 

@@ -1,5 +1,7 @@
 #include "backends/common/descriptor.hpp"
 
+#include <algorithm>
+
 namespace sheaf::impl {
 namespace {
 
@@ -46,10 +48,14 @@ void CheckedBatch::check_as_output() const {
   }
 }
 
+Named dtype_of(ElementType type) {
+  return {SHEAF_F32 + static_cast<int32_t>(std::ranges::find(kPublicTypes, type) - kPublicTypes)};
+}
+
 CheckedBatch checked_batch(const char* name, const sheaf_matrix_batch& batch) {
   CheckedBatch checked{name, checked_type(name, ".dtype", batch.dtype), batch.count, batch.rows, batch.cols, {}, {}};
   if (batch.addressing != SHEAF_STRIDED && batch.addressing != SHEAF_POINTER_ARRAY) {
-    refuse(name, ".addressing is ", batch.addressing, ", but must be SHEAF_STRIDED or SHEAF_POINTER_ARRAY");
+    refuse(name, ".addressing is ", Named{batch.addressing}, ", but must be SHEAF_STRIDED or SHEAF_POINTER_ARRAY");
   }
   const auto check_extent = [&](const char* field, int64_t extent) {
     if (extent < 0) refuse(name, field, " is ", extent, ", but must not be negative");
@@ -76,6 +82,19 @@ CheckedBatch checked_batch(const char* name, const sheaf_matrix_batch& batch) {
   }
   checked.range = by_pointer ? ByteRange{0, batch.count * int64_t{sizeof(void*)}} : layout.range();
   return checked;
+}
+
+void check_same_type(const CheckedBatch& first, const CheckedBatch& second) {
+  if (first.type == second.type) return;
+  refuse(first.name, ".dtype is ", dtype_of(first.type), " and ", second.name, ".dtype is ", dtype_of(second.type),
+         ", but they must be of one type");
+}
+
+void check_same_count(const CheckedBatch& first, const CheckedBatch& second) {
+  if (first.count == second.count) return;
+  refuse(first.name, ".count is ", first.count, " and ", second.name, ".count is ", second.count,
+         ", but they must be equal. To use one input matrix for a whole batch, give it the batch's count and a "
+         "batch_stride of 0, and set the flag SHEAF_BROADCAST");
 }
 
 }  // namespace sheaf::impl

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "backends/common/constant_names.hpp"
 #include "backends/common/element.hpp"
 #include "backends/common/error.hpp"
 #include "backends/common/layout.hpp"
@@ -20,8 +21,8 @@ const Versioned& checked_struct(const char* name, const Versioned* versioned, ui
     check_unknown_fields(name, versioned, versioned->struct_size, sizeof(Versioned));
   }
   if ((versioned->flags & ~allowed_flags) != 0) {
-    refuse(name, ".flags is ", versioned->flags, ", but the bits ", versioned->flags & ~allowed_flags,
-           " are unknown or belong to another operation");
+    refuse(name, ".flags has ", NamedFlags{versioned->flags & ~allowed_flags},
+           ", which is unknown or belongs to another operation");
   }
   return *versioned;
 }
@@ -30,15 +31,20 @@ inline void check_reserved(int32_t reserved) {
   if (reserved != 0) refuse("desc.reserved is ", reserved, ", but must be 0");
 }
 
+// The types from SHEAF_F32 to SHEAF_COMPLEX_F64.
+inline constexpr ElementType kPublicTypes[] = {{Real::f32, false},  {Real::f64, false}, {Real::f16, false},
+                                               {Real::bf16, false}, {Real::f32, true},  {Real::f64, true}};
+
 // A refusal calls the argument `name` followed by `field`.
 inline ElementType checked_type(const char* name, const char* field, int32_t dtype) {
-  static constexpr ElementType kTypes[] = {{Real::f32, false},  {Real::f64, false}, {Real::f16, false},
-                                           {Real::bf16, false}, {Real::f32, true},  {Real::f64, true}};
   if (dtype < SHEAF_F32 || dtype > SHEAF_COMPLEX_F64) {
-    refuse(name, field, " is ", dtype, ", which is not one of SHEAF_F32 to SHEAF_COMPLEX_F64");
+    refuse(name, field, " is ", Named{dtype}, ", which is not one of SHEAF_F32 to SHEAF_COMPLEX_F64");
   }
-  return kTypes[dtype - SHEAF_F32];
+  return kPublicTypes[dtype - SHEAF_F32];
 }
+
+// The constant of one of those types, for a message.
+Named dtype_of(ElementType type);
 
 // One operand of a matrix plan.
 struct CheckedBatch {
@@ -61,5 +67,9 @@ struct CheckedBatch {
 };
 
 CheckedBatch checked_batch(const char* name, const sheaf_matrix_batch& batch);
+
+// These refuse two operands of one plan that differ. The message about counts says how to broadcast.
+void check_same_type(const CheckedBatch& first, const CheckedBatch& second);
+void check_same_count(const CheckedBatch& first, const CheckedBatch& second);
 
 }  // namespace sheaf::impl

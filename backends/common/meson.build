@@ -1,5 +1,11 @@
+constant_names = custom_target(
+  input: ['write_constant_names.py', '../../capi/sheaf.h'],
+  output: 'constant_names.inc',
+  command: [python, '@INPUT@', '@OUTPUT@'],
+)
+
 common_library = static_library(
-  'sheaf_common',
+  'sheaf_common', constant_names, 'constant_names.cpp',
   'array_checks.cpp',
   'chunks.cpp', 'descriptor.cpp', 'error.cpp', 'execution.cpp', 'kept_workspaces.cpp', 'layout.cpp',
   'planner.cpp', 'shared_library.cpp',

@@ -14,10 +14,24 @@ namespace {
 constexpr Names kC{"c", "ldc", "stride_c", "incc"};
 constexpr Names kOldAB{"ab", "lda", "stride", "inca"}, kNewAB{"ab", "ldb", "stride", "incb"};
 
-// `rows` and `cols` are as stored.
+using Scalars = std::array<sheaf_scalar, 2>;
+
+Scalars scalars_of(const MatrixArguments& arguments, int64_t group) {
+  const auto of = [&](const sheaf_scalar* scalars) { return scalars != nullptr ? scalars[group] : kOne; };
+  return {of(arguments.alpha[0]), of(arguments.alpha[1])};
+}
+
+bool is_zero(sheaf_scalar scalar) { return scalar.re == 0 && scalar.im == 0; }
+
+// `rows` and `cols` are as stored. A source that is scaled by zero is never read, so its steps may be anything.
 void add_source(MatrixRequest& request, const Format& format, const Names& names, CheckedOp op, int64_t rows,
-                int64_t cols, const Steps& steps) {
+                int64_t cols, const Steps& steps, sheaf_scalar scalar) {
   MatrixRequest::Source& source = request.sources.emplace_back();
+  if (is_zero(scalar)) [[unlikely]] {
+    source.name = names.data;
+    source.type = format.type;
+    return;
+  }
   check_operand(source, Use::read, format, names, rows, cols, steps, op.transposes);
   source.conjugate = format.type.complex && op.conjugates;
 }
@@ -29,12 +43,12 @@ struct Copy {
   Steps a, b;
   bool in_place = false;
 
-  MatrixRequest request(const Format& format) const {
+  MatrixRequest request(const Format& format, const Scalars& scalars) const {
     const CheckedOp op("trans", trans);
     checked_size("m", m);
     checked_size("n", n);
     MatrixRequest request;
-    add_source(request, format, in_place ? kOldAB : kA, op, m, n, a);
+    add_source(request, format, in_place ? kOldAB : kA, op, m, n, a, scalars[0]);
     check_operand(request.out, Use::written, format, in_place ? kNewAB : kB, op.transposes ? n : m,
                   op.transposes ? m : n, b);
     return request;
@@ -48,13 +62,13 @@ struct Add {
   int64_t m, n;
   Steps a, b, c;
 
-  MatrixRequest request(const Format& format) const {
+  MatrixRequest request(const Format& format, const Scalars& scalars) const {
     checked_size("m", m);
     checked_size("n", n);
     MatrixRequest request;
     const CheckedOp op_a("transa", transa), op_b("transb", transb);
-    add_source(request, format, kA, op_a, op_a.transposes ? n : m, op_a.transposes ? m : n, a);
-    add_source(request, format, kB, op_b, op_b.transposes ? n : m, op_b.transposes ? m : n, b);
+    add_source(request, format, kA, op_a, op_a.transposes ? n : m, op_a.transposes ? m : n, a, scalars[0]);
+    add_source(request, format, kB, op_b, op_b.transposes ? n : m, op_b.transposes ? m : n, b, scalars[1]);
     check_operand(request.out, Use::written, format, kC, m, n, c);
     return request;
   }
@@ -67,19 +81,16 @@ sheaf_status run_strided(const sheaf_handle* handle, int32_t dtype, int32_t layo
   return guarded([&] {
     const Backend& backend = *required("handle", handle).backend;
     const Settings settings = handle->settings();
-    run_once(backend, settings, shape.request(Format(dtype, layout).strided(batch_size)), arguments, stream);
+    const Format format = Format(dtype, layout).strided(batch_size);
+    run_once(backend, settings, shape.request(format, scalars_of(arguments, 0)), arguments, stream);
   });
-}
-
-sheaf_scalar scalar_of(const sheaf_scalar* scalars, int64_t group) {
-  return scalars != nullptr ? scalars[group] : kOne;
 }
 
 GroupKey with_scalars(GroupKey key, const MatrixArguments& arguments, int64_t group) {
   auto word = key.rbegin();
-  for (const sheaf_scalar* scalars : arguments.alpha) {
-    *word++ = std::bit_cast<int64_t>(scalar_of(scalars, group).re);
-    *word++ = std::bit_cast<int64_t>(scalar_of(scalars, group).im);
+  for (const sheaf_scalar scalar : scalars_of(arguments, group)) {
+    *word++ = std::bit_cast<int64_t>(scalar.re);
+    *word++ = std::bit_cast<int64_t>(scalar.im);
   }
   return key;
 }
@@ -98,19 +109,17 @@ void run_groups(const Groups& groups, const Settings& settings, const std::vecto
     nanoseconds.back() += 10 * static_cast<double>(out.count);
     names[2] = out.name;
     used[2] = arguments.out;
+    const Scalars scalars = scalars_of(arguments, groups.buckets()[index].group);
     for (int source = 0; source < requests[index].sources.size(); ++source) {
-      const sheaf_scalar alpha = scalar_of(arguments.alpha[source], groups.buckets()[index].group);
       names[source] = requests[index].sources[source].name;
-      if ((alpha.re != 0 || alpha.im != 0) && arguments.in[source] != arguments.out)
-        used[source] = arguments.in[source];
+      if (!is_zero(scalars[source]) && arguments.in[source] != arguments.out) used[source] = arguments.in[source];
     }
   }
   Entries<void*> in[] = {{groups, names[0], used[0]}, {groups, names[1], used[1]}};
   Entries<void*> out(groups, names[2], used[2]);
   run_buckets(groups, settings, nanoseconds, stream, [&](size_t index, const Planner& planner) {
     const Bucket& bucket = groups.buckets()[index];
-    const sheaf_scalar alpha = scalar_of(arguments.alpha[0], bucket.group);
-    const sheaf_scalar beta = scalar_of(arguments.alpha[1], bucket.group);
+    const auto [alpha, beta] = scalars_of(arguments, bucket.group);
     const auto source = [&](int which) { return (arguments.in[which] == arguments.out ? out : in[which]).of(bucket); };
     return plan_call(planner, requests[index], {{&alpha, &beta}, {source(0), source(1)}, out.of(bucket)});
   });
@@ -126,7 +135,7 @@ sheaf_status run_grouped(const sheaf_handle* handle, int32_t dtype, int32_t layo
     const Format format(dtype, layout);
     const std::span<const int64_t> sizes = checked_group_sizes(group_count, group_size, arrays);
     const auto request_of = [&](const Bucket& bucket) {
-      return shape_of(bucket.group).request(format.pointed_to(bucket.count));
+      return shape_of(bucket.group).request(format.pointed_to(bucket.count), scalars_of(arguments, bucket.group));
     };
     if (group_count == 1) return run_once(backend, settings, request_of({0, sizes[0], 0}), arguments, stream);
     const DeviceScope scope(backend);

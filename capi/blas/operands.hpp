@@ -16,7 +16,7 @@ struct Format {
   Format(int32_t dtype, int32_t layout)
       : type(checked_type("dtype", "", dtype)), row_major(layout == SHEAF_LAYOUT_ROW_MAJOR) {
     if (!row_major && layout != SHEAF_LAYOUT_COL_MAJOR) {
-      refuse("layout is ", layout, ", but must be SHEAF_LAYOUT_ROW_MAJOR or SHEAF_LAYOUT_COL_MAJOR");
+      refuse("layout is ", Named{layout}, ", but must be SHEAF_LAYOUT_ROW_MAJOR or SHEAF_LAYOUT_COL_MAJOR");
     }
   }
 

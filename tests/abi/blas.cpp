@@ -156,9 +156,9 @@ std::vector<Refusal> refusals() {
   using A = BlasArguments;
   return {
       {omatcopy, "dtype is 3", [](A& a) { a.dtype = 3; }, true},
-      {posv, "dtype is 13", [](A& a) { a.dtype = SHEAF_F16; }, true},
+      {posv, "dtype is SHEAF_F16", [](A& a) { a.dtype = SHEAF_F16; }, true},
       {omatadd, "layout is 0", [](A& a) { a.layout = 0; }, true},
-      {omatcopy, "trans is 31", [](A& a) { a.trans[0] = SHEAF_LOWER; }},
+      {omatcopy, "trans is SHEAF_LOWER", [](A& a) { a.trans[0] = SHEAF_LOWER; }},
       {omatadd, "transa is 1", [](A& a) { a.trans[0] = 1; }},
       {omatadd, "transb is 1", [](A& a) { a.trans[1] = 1; }},
       {potrf, "uplo is 0", [](A& a) { a.uplo = 0; }},

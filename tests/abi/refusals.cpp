@@ -135,6 +135,84 @@ TEST_CASE("FFT descriptors that are refused", "[refusals]") {
   });
 }
 
+TEST_CASE("A custom scale that was left zero is refused", "[refusals]") {
+  const FftCase valid = dense_fft(SHEAF_FFT_FORWARD, SHEAF_F32, {8});
+  const Planning planning(sheaf_fft_plan_create, valid.descriptor());
+  planning.refuses("desc.scale is 0", [](sheaf_fft_desc& desc) { desc.scaling = SHEAF_SCALE_CUSTOM; });
+}
+
+TEST_CASE("No message advises a real inverse to read past its half spectrum", "[refusals]") {
+  const FftCase valid = dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_F32, {3, 8});
+  const Planning planning(sheaf_fft_plan_create, valid.descriptor());
+  const auto advises_cropping = [&](int64_t extent) {
+    const int64_t shape[] = {3, extent};
+    planning.refuses("but must be 5", [&](sheaf_fft_desc& desc) { desc.shape = shape; });
+    const std::string message = sheaf_last_error();
+    CHECK(message.find("half spectrum") != std::string::npos);
+    return message.find("SHEAF_CROP_OR_PAD") != std::string::npos;
+  };
+  CHECK_FALSE(advises_cropping(8));   // the real array's extent
+  CHECK_FALSE(advises_cropping(10));  // that extent with its padding
+  CHECK(advises_cropping(3));
+}
+
+TEST_CASE("A real plan with SHEAF_IN_PLACE has padded rows also out of place", "[refusals]") {
+  const HandlePtr handle = open_handle();
+  FftCase real = dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F32, {2, 4});
+  real.flags = SHEAF_IN_PLACE;
+  const DeviceMemory rows(handle.get(), std::vector<float>{1, 1, 1, 1, 9, 9, 2, 2, 2, 2, 9, 9});
+  const DeviceMemory bins(handle.get(), std::vector<float>(12));
+  must(sheaf_fft_execute(plan_of(handle.get(), real).get(), rows.data(), bins.data(), nullptr));
+  CHECK(bins.download<float>() == std::vector<float>{4, 0, 0, 0, 0, 0, 8, 0, 0, 0, 0, 0});
+}
+
+TEST_CASE("Messages name constants, and say how to broadcast", "[refusals]") {
+  const Planning add(sheaf_add_plan_create, small_sum().add_descriptor());
+  add.refuses("b.dtype is SHEAF_COMPLEX_F64 and c.dtype is SHEAF_F32",
+              [](sheaf_add_desc& desc) { desc.b.dtype = SHEAF_COMPLEX_F64; });
+  add.refuses("op_a is SHEAF_UPPER", [](sheaf_add_desc& desc) { desc.op_a = SHEAF_UPPER; });
+  add.refuses("op_a is 1,", [](sheaf_add_desc& desc) { desc.op_a = 1; });
+  add.refuses("flags has SHEAF_KEEP_MATRIX | 1073741824,",
+              [](sheaf_add_desc& desc) { desc.flags = SHEAF_IN_PLACE | SHEAF_KEEP_MATRIX | 1U << 30; });
+  const std::string broadcasting = "batch_stride of 0, and set the flag SHEAF_BROADCAST";
+  add.refuses(broadcasting, [](sheaf_add_desc& desc) { desc.b.count = 1; });
+
+  const Planning cholesky(sheaf_cholesky_plan_create, systems(SHEAF_F32, 2, 3, 4).descriptor());
+  cholesky.refuses("b.dtype is SHEAF_F64, but must be SHEAF_F32",
+                   [](sheaf_cholesky_desc& desc) { desc.b.dtype = SHEAF_F64; });
+  cholesky.refuses(broadcasting, [](sheaf_cholesky_desc& desc) { desc.a.count = 1; });
+}
+
+TEST_CASE("A BLAS-style operand that is scaled by zero needs no pointer or leading dimension", "[refusals]") {
+  const HandlePtr handle = open_handle();
+  const sheaf_scalar zero{};
+  const std::vector<float> transposed{1, 4, 2, 5, 3, 6};
+  const DeviceMemory a(handle.get(), std::vector<float>{1, 2, 3, 4, 5, 6}), c(handle.get(), std::vector<float>(6, 7));
+  constexpr int32_t kRows = SHEAF_LAYOUT_ROW_MAJOR, kTurn = SHEAF_OP_TRANSPOSE;
+  SECTION("B of an add") {
+    must(sheaf_omatadd(handle.get(), SHEAF_F32, kRows, kTurn, SHEAF_OP_NONE, 3, 2, nullptr, a.data(), 3, &zero, nullptr,
+                       0, c.data(), 2, nullptr));
+    CHECK(c.download<float>() == transposed);
+  }
+  SECTION("A of a strided batch of adds") {
+    must(sheaf_omatadd_batch(handle.get(), SHEAF_F32, kRows, kTurn, kTurn, 3, 2, &zero, nullptr, 0, 0, nullptr,
+                             a.data(), 3, 0, c.data(), 2, 0, 1, nullptr));
+    CHECK(c.download<float>() == transposed);
+  }
+  SECTION("A of one group of copies") {
+    const DeviceMemory other(handle.get(), std::vector<float>(6, 7));
+    const DeviceMemory from(handle.get(), std::vector<void*>{a.data(), nullptr});
+    const DeviceMemory to(handle.get(), std::vector<void*>{c.data(), other.data()});
+    const int32_t trans[] = {kTurn, kTurn};
+    const int64_t m[] = {2, 2}, n[] = {3, 3}, lda[] = {3, 0}, ldb[] = {2, 2}, sizes[] = {1, 1};
+    const sheaf_scalar alpha[] = {{1, 0}, zero};
+    must(sheaf_omatcopy_grouped(handle.get(), SHEAF_F32, kRows, trans, m, n, alpha, from.data(), lda, to.data(), ldb, 2,
+                                sizes, nullptr));
+    CHECK(c.download<float>() == transposed);
+    CHECK(other.download<float>() == std::vector<float>(6));
+  }
+}
+
 TEST_CASE("Copy descriptors that are refused", "[refusals]") {
   using Desc = sheaf_copy_desc;
   const Planning planning(sheaf_copy_plan_create, transposition(SHEAF_F32, 2, 3, 4).copy_descriptor());

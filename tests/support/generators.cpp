@@ -178,7 +178,7 @@ Case random_fft(Random& random, int64_t most) {
       .misalignment = random.chance(30) ? random.between(1, 9) : 0,
       .poisoned = random.chance(10),
       .seed = static_cast<uint64_t>(random.between(0, 255))};
-  if (fft.scaling == SHEAF_SCALE_CUSTOM) fft.scale = random.pick({1.0, -1.0, 0.3, 2.5, 0.0, 3e-30});
+  if (fft.scaling == SHEAF_SCALE_CUSTOM) fft.scale = random.pick({1.0, -1.0, 0.3, 2.5, 3e-30});
   choose_fft_shape(random, most, fft);
   choose_fft_layout(random, fft);
   return fft;

@@ -24,7 +24,7 @@ const Settings& settings() {
   static const Settings read{.backend = backend_named(variable("SHEAF_TEST_BACKEND", "cpu")),
                              .seed = std::stoull(variable("SHEAF_TEST_SEED", "1")),
                              .effort = std::stoi(variable("SHEAF_TEST_EFFORT", "100")),
-                             .largest = std::stoll(variable("SHEAF_TEST_LARGEST", "10000000")),
+                             .largest = std::stoll(variable("SHEAF_TEST_LARGEST", "1000000000000")),
                              .isa = variable("SHEAF_TEST_ISA", "")};
   return read;
 }

@@ -14,7 +14,7 @@ struct Settings {
   int32_t backend;  // SHEAF_TEST_BACKEND: cpu (the default) or cuda
   uint64_t seed;    // SHEAF_TEST_SEED
   int effort;       // SHEAF_TEST_EFFORT: the percentage of the usual number of cases
-  int64_t largest;  // SHEAF_TEST_LARGEST: cases with more elements are left out
+  int64_t largest;  // SHEAF_TEST_LARGEST: cases with more elements are left out; by default, none is
   std::string isa;  // SHEAF_TEST_ISA: the only one to test
 
   bool on_cpu() const { return backend == SHEAF_BACKEND_CPU; }

@@ -35,7 +35,10 @@ std::vector<Route> routes_of(const sheaf_handle* handle, const std::string& oper
 }
 
 std::string Sweep::check(const Case& test_case, const Inspect& inspect) {
-  if (size_of(test_case) > static_cast<double>(settings().largest)) return "";
+  if (size_of(test_case) > static_cast<double>(settings().largest)) {
+    std::fprintf(stderr, "NOT RUN, being larger than SHEAF_TEST_LARGEST: %s\n", to_text(test_case).c_str());
+    return "";
+  }
   return check(test_case, routes_of(handle_.get(), operation_of(test_case)), inspect);
 }
 

@@ -13,7 +13,7 @@ constexpr uint32_t kFftFlags = SHEAF_IN_PLACE | SHEAF_SPLIT_COMPLEX | SHEAF_CROP
 
 FftKind checked_kind(int32_t kind) {
   if (kind < SHEAF_FFT_FORWARD || kind > SHEAF_FFT_REAL_INVERSE) {
-    refuse("desc.kind is ", kind, ", which is not one of SHEAF_FFT_FORWARD to SHEAF_FFT_REAL_INVERSE");
+    refuse("desc.kind is ", Named{kind}, ", which is not one of SHEAF_FFT_FORWARD to SHEAF_FFT_REAL_INVERSE");
   }
   constexpr FftKind kKinds[] = {FftKind::forward, FftKind::inverse, FftKind::real_forward, FftKind::real_inverse};
   return kKinds[kind - SHEAF_FFT_FORWARD];
@@ -21,7 +21,7 @@ FftKind checked_kind(int32_t kind) {
 
 Real checked_precision(int32_t precision) {
   if (precision < SHEAF_F32 || precision > SHEAF_BF16) {
-    refuse("desc.precision is ", precision, ", but must be SHEAF_F16, SHEAF_BF16, SHEAF_F32 or SHEAF_F64");
+    refuse("desc.precision is ", Named{precision}, ", but must be SHEAF_F16, SHEAF_BF16, SHEAF_F32 or SHEAF_F64");
   }
   constexpr Real kPrecisions[] = {Real::f32, Real::f64, Real::f16, Real::bf16};
   return kPrecisions[precision - SHEAF_F32];
@@ -72,16 +72,32 @@ int64_t checked_length(const sheaf_fft_desc& desc, int index, int axis) {
 }
 
 double checked_scale(const sheaf_fft_desc& desc, const Axes<FftAxis>& axes) {
-  if (desc.scaling == SHEAF_SCALE_CUSTOM) return desc.scale;
+  if (desc.scaling == SHEAF_SCALE_CUSTOM) {
+    if (desc.scale == 0) refuse("desc.scale is 0, but SHEAF_SCALE_CUSTOM needs the factor there");
+    return desc.scale;
+  }
   if (desc.scaling != SHEAF_SCALE_NONE && desc.scaling != SHEAF_SCALE_BY_SIZE &&
       desc.scaling != SHEAF_SCALE_BY_SQRT_SIZE) {
-    refuse("desc.scaling is ", desc.scaling, ", which is not one of SHEAF_SCALE_*");
+    refuse("desc.scaling is ", Named{desc.scaling}, ", which is not one of SHEAF_SCALE_*");
   }
   if (desc.scale != 0) refuse("desc.scale is ", desc.scale, ", which needs desc.scaling to be SHEAF_SCALE_CUSTOM");
   if (desc.scaling == SHEAF_SCALE_NONE) return 1;
   long double size = 1;
   for (const FftAxis& axis : axes) size *= static_cast<long double>(axis.length);
   return static_cast<double>(1 / (desc.scaling == SHEAF_SCALE_BY_SIZE ? size : std::sqrt(size)));
+}
+
+// Sheaf cannot see the array, so advice to crop or pad holds only if `shape` tells the truth about it.
+[[noreturn]] void refuse_extent(const FftProblem& problem, int index, int axis, int64_t extent) {
+  const int64_t length = problem.axes[index].length;
+  const int64_t needed = problem.padded_in_extent(index);
+  const bool halved = problem.kind == FftKind::real_inverse && index == problem.axes.size() - 1;
+  // More bins than a half spectrum has are most likely the extent of the real array, which is not there to be read.
+  const bool may_advise = !halved || extent < needed;
+  refuse("desc.shape[", axis, "] is ", extent, ", but must be ", needed, ", since desc.lengths[", index, "] is ",
+         length, " and shape is that of the input",
+         halved ? ": for a real inverse, the half spectrum of length/2 + 1 bins" : "",
+         may_advise ? ". If the input does have another extent, set the flag SHEAF_CROP_OR_PAD" : "");
 }
 
 // `row_length` is the room that default strides give the last axis.
@@ -141,11 +157,7 @@ FftRequest checked_request(const sheaf_fft_desc* given_desc) {
   for (int index = 0; index < axes.size(); ++index) {
     const int64_t extent = shape[axes[index]];
     const int64_t needed = problem.padded_in_extent(index);
-    if (extent != needed && (desc.flags & SHEAF_CROP_OR_PAD) == 0) {
-      refuse("desc.shape[", axes[index], "] is ", extent, ", but desc.lengths[", index, "] is ",
-             problem.axes[index].length, " and takes an input of ", needed,
-             "; SHEAF_CROP_OR_PAD allows the difference");
-    }
+    if (extent != needed && (desc.flags & SHEAF_CROP_OR_PAD) == 0) refuse_extent(problem, index, axes[index], extent);
     resized |= extent != needed;
     problem.axes[index].in_extent = std::min(extent, needed);
     request.out_shape[axes[index]] = problem.out_extent(index);

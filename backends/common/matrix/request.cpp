@@ -20,7 +20,7 @@ void add_source(MatrixRequest& request, uint32_t flags, const char* name, const 
   source.apply(checked_op);
 
   const CheckedBatch& out = request.out;
-  if (source.count != out.count) refuse(name, ".count is ", source.count, ", but ", out.name, ".count is ", out.count);
+  check_same_count(source, out);
   if (source.rows != out.rows || source.cols != out.cols) {
     refuse(name, ".rows and cols give ", source.rows, " x ", source.cols, " after ", op_name, ", but ", out.name,
            ".rows and cols are ", out.rows, " x ", out.cols);
@@ -77,7 +77,8 @@ MatrixRequest checked_request(const sheaf_copy_desc* given_desc) {
   start(request, desc.flags, "b", desc.b);
   add_source(request, desc.flags, "a", desc.a, "desc.op", desc.op);
   if (request.sources[0].type.complex != request.out.type.complex) {
-    refuse("a.dtype is ", desc.a.dtype, " and b.dtype is ", desc.b.dtype, ", but both must be real or both complex");
+    refuse("a.dtype is ", Named{desc.a.dtype}, " and b.dtype is ", Named{desc.b.dtype},
+           ", but both must be real or both complex");
   }
   return request;
 }
@@ -88,10 +89,7 @@ MatrixRequest checked_request(const sheaf_add_desc* given_desc) {
   start(request, desc.flags, "c", desc.c);
   add_source(request, desc.flags, "a", desc.a, "desc.op_a", desc.op_a);
   add_source(request, desc.flags, "b", desc.b, "desc.op_b", desc.op_b);
-  if (desc.a.dtype != desc.c.dtype || desc.b.dtype != desc.c.dtype) {
-    refuse("a.dtype, b.dtype and c.dtype are ", desc.a.dtype, ", ", desc.b.dtype, " and ", desc.c.dtype,
-           ", but an add has one type");
-  }
+  for (const CheckedBatch& source : request.sources) check_same_type(source, request.out);
   return request;
 }
 

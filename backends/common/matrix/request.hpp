@@ -14,7 +14,9 @@ struct CheckedOp {
   CheckedOp(const char* name, int32_t op)
       : transposes(op == SHEAF_OP_TRANSPOSE || op == SHEAF_OP_CONJ_TRANSPOSE),
         conjugates(op == SHEAF_OP_CONJUGATE || op == SHEAF_OP_CONJ_TRANSPOSE) {
-    if (op != SHEAF_OP_NONE && !transposes && !conjugates) refuse(name, " is ", op, ", which is not one of SHEAF_OP_*");
+    if (op != SHEAF_OP_NONE && !transposes && !conjugates) {
+      refuse(name, " is ", Named{op}, ", which is not one of SHEAF_OP_*");
+    }
   }
 
   bool transposes, conjugates;
