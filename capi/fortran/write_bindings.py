@@ -43,7 +43,7 @@ class Declared:
 
 
 def constants(header: str) -> Iterator[str]:
-    for name, value in re.findall(r"(SHEAF_\w+) = (\d+)", header):
+    for name, value in re.findall(r"(SHEAF_\w+) (?:= )?(\d+)", header):
         yield f"integer(c_int32_t), parameter, public :: {name} = {value}"
 
 

@@ -2,64 +2,22 @@
 program generics
   use, intrinsic :: iso_c_binding
   use sheaf
+  use checks
   implicit none
 
-  integer, parameter :: dp = c_double
-  type(c_ptr) :: handle
-  character(200) :: message
-  integer :: stat, failures = 0
-
-  call sheaf_check(sheaf_handle_create(SHEAF_BACKEND_CPU, 0, handle))
+  call start_checks()
   if (command_argument_count() > 0) call sheaf_check(sheaf_handle_set_threads(handle, -7))
   call test_complex_ffts()
   call test_real_ffts()
-  call test_plan_cache()
   call test_copy_and_add()
   call test_cholesky()
   call test_refusals()
+  call test_lists()
+  call test_messages()
   call test_c_calls()
-  call sheaf_handle_destroy(handle)
-  if (failures > 0) error stop 1
+  call finish_checks()
 
 contains
-
-  subroutine expect(holds, what)
-    logical, intent(in) :: holds
-    character(*), intent(in) :: what
-
-    if (holds) return
-    print '(2a)', 'FAILED: ', what
-    failures = failures + 1
-  end subroutine
-
-  subroutine expect_refusal(words)
-    character(*), intent(in) :: words
-
-    call expect(stat == SHEAF_INVALID_ARGUMENT .and. index(message, words) > 0, words//' / '//trim(message))
-  end subroutine
-
-  function random(rows, cols) result(values)
-    integer, intent(in) :: rows, cols
-    complex(dp) :: values(rows, cols)
-    real(dp) :: parts(rows, cols, 2)
-
-    call random_number(parts)
-    values = cmplx(parts(:, :, 1), parts(:, :, 2), dp)
-  end function
-
-  function dft(n) result(matrix)
-    integer, intent(in) :: n
-    complex(dp) :: matrix(n, n)
-    integer :: i, j
-
-    matrix = reshape([((exp(cmplx(0, -2*acos(-1.0_dp)*mod(i*j, n)/n, dp)), i=0, n - 1), j=0, n - 1)], [n, n])
-  end function
-
-  logical function near(found, expected)
-    complex(dp), intent(in) :: found(:, :), expected(:, :)
-
-    near = all(abs(found - expected) < 1e-12_dp)
-  end function
 
   subroutine test_complex_ffts()
     type :: particle
@@ -88,8 +46,13 @@ contains
     call expect(near(wide, before), 'sections')
     particles%mass = 7
     particles%wave = x
-    call sheaf_fft(handle, particles%wave, axes=[1])
+    ! These elements lie one and a half apart. GNU Fortran passes a copy of them, and Flang the elements themselves.
+    call sheaf_fft(handle, particles%wave, axes=[1], stat=stat, errmsg=message)
     y = particles%wave
+    if (stat /= SHEAF_OK) then
+      call expect_refusal('x has a stride that is no whole number of elements')
+      call sheaf_fft(handle, y, axes=[1])
+    end if
     call expect(near(y, matmul(dft(5), x)) .and. all(abs(particles%mass - 7) <= 0), 'a component of an array')
   end subroutine
 
@@ -111,32 +74,6 @@ contains
     expected = matmul(matmul(dft(8), padded), dft(3))
     call sheaf_rfft(handle, x, cropped, lengths=[8, 3])
     call expect(near(cropped, expected(:5, :)), 'lengths pad and crop')
-  end subroutine
-
-  subroutine test_plan_cache()
-    type(sheaf_plan_cache) :: plan, copy
-    type(sheaf_plan_cache), allocatable :: clone
-    complex(dp) :: x(4, 4), y(4, 4)
-    integer :: round
-
-    do round = 1, 2
-      x = random(4, 4)
-      call sheaf_fft(handle, x, y, axes=[1], plan=plan)
-      call expect(near(y, matmul(dft(4), x)), 'a kept plan, on new data')
-    end do
-    copy = plan
-    call expect(index(plan%describe(), 'fft.') == 1 .and. copy%describe() == '', 'a copy does not share the plan')
-    allocate (clone, source=plan)
-    call expect(clone%describe() == '', 'nor does a clone')
-    deallocate (clone)
-    call sheaf_fft(handle, x, y, axes=[1], plan=plan)
-    call expect(near(y, matmul(dft(4), x)), 'the plan outlives its clone')
-    call sheaf_fft(handle, x, y, axes=[2], plan=plan)
-    call expect(near(y, matmul(x, dft(4))), 'other axes plan anew')
-    call sheaf_fft(handle, x(4:1:-1, :), y, axes=[2], plan=plan)
-    call expect(near(y, matmul(x(4:1:-1, :), dft(4))), 'other strides plan anew')
-    call sheaf_copy(handle, x, y, plan=plan)
-    call expect(near(y, x), 'another operation plans anew')
   end subroutine
 
   subroutine test_copy_and_add()
@@ -211,6 +148,69 @@ contains
     message = 'kept'
     call sheaf_fft(handle, y(:, 1:0), axes=[1], stat=stat, errmsg=message)
     call expect(stat == SHEAF_OK .and. message == 'kept', 'an empty batch')
+  end subroutine
+
+  subroutine test_lists()
+    complex(dp) :: x(3, 4), y(3, 4)
+    integer, allocatable :: list(:)
+
+    x = random(3, 4)
+    call sheaf_fft(handle, x, y, axes=[integer ::], stat=stat, errmsg=message)
+    call expect_refusal('axes must be a list of at least one entry')
+    call sheaf_ifft(handle, y, lengths=[integer ::], stat=stat, errmsg=message)
+    call expect_refusal('lengths must be a list of at least one entry')
+    call sheaf_fft(handle, x, y, axes=reshape([1, 2], [1, 2]), stat=stat, errmsg=message)
+    call expect_refusal('axes must be a list')
+    allocate (list(0))
+    call sheaf_fft(handle, x, y, axes=list, stat=stat, errmsg=message)
+    call expect_refusal('axes must be a list of at least one entry')
+    deallocate (list)
+    call sheaf_fft(handle, x, y, axes=list)
+    call expect(near(y, matmul(matmul(dft(3), x), dft(4))), 'an unallocated list is absent')
+    call sheaf_fft(handle, x, y, axes=2)
+    call expect(near(y, matmul(x, dft(4))), 'one axis as a scalar')
+    call pass_on(x, y)
+    call expect(near(y, matmul(matmul(dft(3), x), dft(4))), 'an absent list that is passed on')
+    list = [1, 7, 2]
+    call pass_on(x, y, list(3:1:-2))
+    call expect(near(y, matmul(matmul(dft(3), x), dft(4))), 'a section of a list that is passed on')
+  end subroutine
+
+  subroutine pass_on(x, y, axes)
+    complex(dp), intent(in) :: x(:, :)
+    complex(dp), intent(out) :: y(:, :)
+    integer, intent(in), optional :: axes(:)
+
+    call sheaf_fft(handle, x, y, axes=axes)
+  end subroutine
+
+  subroutine test_messages()
+    real(dp) :: a(2, 2, 3), b(3, 3), wide(2, 5, 3)
+    complex(dp) :: x(6, 4), y(6, 4)
+
+    a = reshape([1, 0, 0, 1, 1, 0, 0, -1, 1, 0, 0, 1], shape(a))
+    call sheaf_potrf(handle, a, stat=stat, errmsg=message)
+    call expect(index(message, 'a(:, :, 2) is not positive definite') == 1 .and. index(message, 'order 2') > 0, message)
+    a = -1
+    call sheaf_potrf(handle, a(:, :, 3), stat=stat, errmsg=message)
+    call expect(index(message, 'a is not positive definite') == 1, message)
+    call sheaf_potrf(handle, a, triangle=SHEAF_OP_TRANSPOSE, stat=stat, errmsg=message)
+    call expect_refusal('triangle is SHEAF_OP_TRANSPOSE')
+    b = 0
+    call sheaf_posv(handle, a, b, stat=stat, errmsg=message)
+    call expect_refusal('b has shape [3, 3], but must hold 3 matrices of 2 x 1 to match a')
+    call sheaf_copy(handle, a(:, :, 1), wide, stat=stat, errmsg=message)
+    call expect_refusal('b has shape [2, 5, 3], but must hold 1 matrix of 2 x 2 to match a')
+    wide = 0
+    call sheaf_add(handle, wide(:, :2, :), wide, a, op_b=SHEAF_OP_TRANSPOSE, stat=stat, errmsg=message)
+    call expect_refusal('c has shape [2, 2, 3], but must hold 3 matrices of 5 x 2 to match b after op_b')
+    x = 0
+    call sheaf_fft(handle, x, y, scaling=SHEAF_SCALE_BY_SIZE, scale=0.5_dp, stat=stat, errmsg=message)
+    call expect_refusal('scale is 0.5, which needs scaling to be SHEAF_SCALE_CUSTOM')
+    call sheaf_fft(handle, x, y, lengths=[6, 0], stat=stat, errmsg=message)
+    call expect_refusal('lengths is [6, 0]')
+    call sheaf_fft(handle, x(:, 1:0), stat=stat, errmsg=message)
+    call expect_refusal('x has shape [6, 0], but a transformed dimension must not be empty')
   end subroutine
 
   subroutine test_c_calls()

@@ -1,13 +1,14 @@
 """The module declares what the header does, by the compilers' own reading of both."""
 
 import re
+import shutil
 import subprocess
 import unittest
 from typing import Any
 
 import cffi
 
-from tests.consumers.installation import BUILD, CC, FC, SOURCE, ScratchCase, run
+from tests.consumers.installation import BUILD, CC, CONSUMERS, FC, SOURCE, ScratchCase, run
 
 
 def declarations(text: str) -> tuple[cffi.FFI, Any]:
@@ -47,7 +48,7 @@ class ModuleTest(ScratchCase):
             f"integer, parameter :: is_{name} = 1/merge(1, 0, {name} == {getattr(self.c, name)})" for name in constants
         ]
         (self.scratch / "names.f90").write_text("\n".join([*lines, "end", ""]), encoding="utf-8")
-        run(*FC, "-fsyntax-only", f"-I{BUILD / 'capi/fortran'}", "names.f90", cwd=self.scratch)
+        run(*FC, "-fsyntax-only", f"-I{BUILD / 'capi/fortran/fortran'}", "names.f90", cwd=self.scratch)
 
     def test_calls_and_structs_have_the_types_of_c(self) -> None:
         bindings = BUILD / "capi/fortran/sheaf_c.f90"
@@ -62,7 +63,29 @@ class ModuleTest(ScratchCase):
 
     def test_a_failure_without_stat_stops_with_its_message(self) -> None:
         with self.assertRaisesRegex(AssertionError, "ERROR STOP sheaf: threads is -7"):
-            run(BUILD / "tests/fortran/fortran-tests", "fail")
+            run(BUILD / "tests/fortran/generics", "fail")
+
+    @unittest.skipUnless(shutil.which("valgrind"), "there is no Valgrind")
+    def test_copies_of_plan_caches_leak_nothing_and_read_nothing_unset(self) -> None:
+        options = ["--error-exitcode=1", "--leak-check=full", "--errors-for-leak-kinds=definite"]
+        run("valgrind", *options, BUILD / "tests/fortran/plan_caches")
+
+    def test_the_header_of_another_compiler_is_reported(self) -> None:
+        """The C part is built for descriptors of another version, and then for others of the same version."""
+        source = SOURCE / "capi/fortran/core/array_view.c"
+        for version, first_fields in ((20180515, "signed char rank, kinds[3];"), (1, "ptrdiff_t attribute, rank;")):
+            (self.scratch / "ISO_Fortran_binding.h").write_text(
+                f"#define CFI_VERSION {version}\n"
+                f"typedef struct {{ void* base_addr; size_t elem_len; int version; {first_fields}\n"
+                "  struct { ptrdiff_t lower_bound, extent, sm; } dim[]; } CFI_cdesc_t;\n",
+                encoding="utf-8",
+            )
+            run(*CC, "-I.", "-c", source, cwd=self.scratch)
+            libraries = [BUILD / "capi/fortran/libsheaf_fortran.a", BUILD / "capi/libsheaf.so"]
+            modules = f"-I{BUILD / 'capi/fortran/fortran'}"
+            run(*FC, modules, CONSUMERS / "main.f90", "array_view.o", *libraries, "-o", "program", cwd=self.scratch)
+            with self.assertRaisesRegex(AssertionError, "ISO_Fortran_binding.h of another compiler"):
+                run(self.scratch / "program", LD_LIBRARY_PATH=str(BUILD / "capi"))
 
 
 if __name__ == "__main__":

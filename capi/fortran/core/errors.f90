@@ -4,7 +4,7 @@ module sheaf_errors
   use sheaf_c
   implicit none
   private
-  public :: sheaf_string, sheaf_check, report, text
+  public :: sheaf_string, sheaf_check, report, text, number
 
   interface
     integer(c_size_t) pure function strlen(string) bind(c)
@@ -56,6 +56,15 @@ contains
 
     write (digits, '(*(i0, :, ", "))') numbers
     text = '['//trim(digits)//']'
+  end function
+
+  function number(value)
+    integer(c_int64_t), intent(in) :: value
+    character(:), allocatable :: number
+    character(20) :: digits
+
+    write (digits, '(i0)') value
+    number = trim(digits)
   end function
 
 end module
