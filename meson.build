@@ -1,4 +1,4 @@
-project('sheaf', 'c', 'cpp', version: '0.1.2', meson_version: '>=1.0',
+project('sheaf', 'c', 'cpp', version: '0.2.0', meson_version: '>=1.0',
         default_options: ['c_std=c99', 'cpp_std=c++20', 'warning_level=2', 'buildtype=release', 'b_ndebug=if-release',
                           'pkgconfig.relocatable=true'])
 

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cuda/cuda_backend.hpp"
+#include "sheaf.h"
 
 namespace sheaf::impl {
 

@@ -15,7 +15,7 @@ if has_fortran
   pkgconfig.generate(
     name: 'sheaf-fortran',
     description: 'The Fortran module of Sheaf, for @0@ @1@'.format(fortran.get_id(), fortran.version()),
-    libraries: ['-L${libdir}', '-lsheaf_fortran'],
+    libraries: ['-L${libdir}', '-lsheaf_fortran', '-lpthread'],
     requires: 'sheaf = ' + meson.project_version(),
     subdirs: 'sheaf/fortran',
   )
@@ -34,6 +34,7 @@ package = {
   'PREFIX': package_prefix,
   'INCLUDEDIR': get_option('includedir'),
   'VERSION': meson.project_version(),
+  'SOVERSION': meson.project_version().split('.')[0],
 }
 foreach name : ['sheaf-config.cmake', 'sheaf-config-version.cmake']
   configure_file(input: name + '.in', output: name, configuration: package, format: 'cmake@', install_dir: package_dir)
