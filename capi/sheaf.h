@@ -1,12 +1,53 @@
-/* Sheaf: batched FFTs, matrix copy and add, and Cholesky solves.
+/* Sheaf: batches of FFTs, convolutions, matrix copies and small dense solves, on the CPU or on an NVIDIA GPU.
  *
- * Every operation is describe, plan, execute. A descriptor holds shapes and never data. A plan is immutable, keeps no
- * pointer into its descriptor, and may execute on many threads at once. Strides count elements of the array's own type
- * and may be negative. A call that is refused changes no data; sheaf_last_error() says why a call failed. */
+ * Every operation has three steps. Describe it in a descriptor, which holds shapes and never data; a field that is left
+ * zero has its default. Plan it once on a handle. Execute the plan as often as you like, on any arrays of that layout.
+ * This program transforms 100 real signals of 64 points. Build it with `cc main.c $(pkg-config --cflags --libs sheaf)`.
+ *
+ *     #include <sheaf.h>
+ *     #include <stdio.h>
+ *
+ *     int main(void) {
+ *       static float signals[100][64], spectra[100][33][2];  // 64/2 + 1 bins, each a real and an imaginary part
+ *       const int64_t shape[] = {100, 64};
+ *       const sheaf_fft_desc desc = {.struct_size = sizeof desc, .kind = SHEAF_FFT_REAL_FORWARD,
+ *                                    .precision = SHEAF_F32, .rank = 2, .axis_count = 1, .shape = shape};
+ *       sheaf_handle* handle = NULL;
+ *       sheaf_plan* plan = NULL;
+ *       sheaf_status status = sheaf_handle_create(SHEAF_BACKEND_CPU, 0, &handle);
+ *       if (status == SHEAF_OK) status = sheaf_fft_plan_create(handle, &desc, &plan);
+ *       if (status == SHEAF_OK) status = sheaf_fft_execute(plan, signals, spectra, NULL);
+ *       if (status != SHEAF_OK) fprintf(stderr, "%s\n", sheaf_last_error());
+ *       sheaf_plan_destroy(plan);
+ *       sheaf_handle_destroy(handle);
+ *       return status;
+ *     }
+ *
+ * These rules hold for every operation.
+ *
+ * Errors.    No call aborts or throws. One that fails returns a status, and sheaf_last_error() names the argument and
+ *            the rule. A refused call changes no data, and sets the plan or handle that it would have made to null.
+ * Layouts.   Strides count elements of the array's own type, and may be negative; the data pointer addresses the
+ *            element whose indices are all zero. A complex element is a real part followed by an imaginary part.
+ *            Pointers need only the alignment of their real type. An output is laid out as some slice or transposition
+ *            of a dense array is. Work with an extent or a count of zero succeeds, and takes null pointers.
+ * Overlap.   Inputs are not changed, unless a call or a flag says so. If the input and the output of a transform, a
+ *            convolution, a copy or an add share memory, the result is as if all input had been read first. The
+ *            operands of a factorization or a solve must share no element.
+ * Threads.   Any thread may make any call. A plan is immutable, and may execute on many threads at once.
+ * Lifetimes. A plan keeps no pointer into its descriptor. Plans and handles may be destroyed in any order, and
+ *            destroying null does nothing. The library owns every string that it returns; each call says for how long.
+ * CUDA.      Data and `info` lie where the device can reach them; descriptors and scalars stay on the host. A call
+ *            returns when its work is queued, whereas on the CPU it returns when the work is done. */
 #ifndef SHEAF_H
 #define SHEAF_H
 
 #include <stdint.h>
+
+/* The version of this header. sheaf_version() gives that of the library, which may be later. */
+#define SHEAF_VERSION_MAJOR 0
+#define SHEAF_VERSION_MINOR 2
+#define SHEAF_VERSION_PATCH 0
 
 #ifdef __cplusplus
 extern "C" {
@@ -18,14 +59,15 @@ enum {
   SHEAF_INVALID_ARGUMENT = 1,
   SHEAF_UNSUPPORTED = 2, /* valid, but not in this build or not by the implementations that were named */
   SHEAF_OUT_OF_MEMORY = 3,
-  SHEAF_BACKEND_UNAVAILABLE = 4,
-  SHEAF_BACKEND_FAILURE = 5,
-  SHEAF_NOT_POSITIVE_DEFINITE = 6,
-  SHEAF_INTERNAL_ERROR = 7
+  SHEAF_BACKEND_UNAVAILABLE = 4,   /* not compiled in, or there is no driver or device */
+  SHEAF_BACKEND_FAILURE = 5,       /* CUDA or a vendor's library failed */
+  SHEAF_NOT_POSITIVE_DEFINITE = 6, /* a factorization without `info` met such a matrix; the others are done */
+  SHEAF_INTERNAL_ERROR = 7         /* a bug in Sheaf */
 };
 
 /* Each family has its own range, so a swapped argument is refused. Zero is a default where one exists. */
 enum { SHEAF_BACKEND_CPU = 1, SHEAF_BACKEND_CUDA = 2 };
+/* Element types: a `dtype`, or for the four real ones also a `precision`. The 16-bit types are computed in f32. */
 enum {
   SHEAF_F32 = 11,
   SHEAF_F64 = 12,
@@ -34,10 +76,12 @@ enum {
   SHEAF_COMPLEX_F32 = 15,
   SHEAF_COMPLEX_F64 = 16
 };
+/* What op(A) does to a matrix. */
 enum { SHEAF_OP_NONE = 0, SHEAF_OP_TRANSPOSE = 21, SHEAF_OP_CONJ_TRANSPOSE = 22, SHEAF_OP_CONJUGATE = 23 };
 enum { SHEAF_LOWER = 31, SHEAF_UPPER = 32 };
 enum { SHEAF_STRIDED = 0, SHEAF_POINTER_ARRAY = 41 };
 enum { SHEAF_FFT_FORWARD = 51, SHEAF_FFT_INVERSE = 52, SHEAF_FFT_REAL_FORWARD = 53, SHEAF_FFT_REAL_INVERSE = 54 };
+/* A transform's result is multiplied by 1, by 1/size, by 1/sqrt(size), or by the descriptor's `scale`. */
 enum { SHEAF_SCALE_NONE = 0, SHEAF_SCALE_BY_SIZE = 61, SHEAF_SCALE_BY_SQRT_SIZE = 62, SHEAF_SCALE_CUSTOM = 63 };
 enum {
   SHEAF_OPERAND_A = 71,
@@ -50,7 +94,7 @@ enum { SHEAF_LAYOUT_ROW_MAJOR = 101, SHEAF_LAYOUT_COL_MAJOR = 102 };
 
 /* A descriptor's flag bits. */
 enum {
-  SHEAF_IN_PLACE = 1,         /* FFT, copy, add: the output pointer may equal an input pointer */
+  SHEAF_IN_PLACE = 1,         /* the output pointer may equal an input pointer; it also pads the rows of a real FFT */
   SHEAF_SPLIT_COMPLEX = 2,    /* FFT: real and imaginary parts are separate arrays */
   SHEAF_KEEP_MATRIX = 4,      /* Cholesky: factor_solve leaves A unchanged */
   SHEAF_CROP_OR_PAD = 8,      /* FFT: the input's extents may differ from the lengths */
@@ -63,14 +107,16 @@ enum {
 
 enum { SHEAF_MAX_RANK = 32, SHEAF_WORKSPACE_ALIGNMENT = 256 };
 
-typedef struct sheaf_handle sheaf_handle;
-typedef struct sheaf_plan sheaf_plan;
+typedef struct sheaf_handle sheaf_handle; /* one device, and the settings for plans on it */
+typedef struct sheaf_plan sheaf_plan;     /* one operation on one layout, ready to execute */
 
+/* A factor such as alpha, for data of any type. For real data `im` must be 0. */
 typedef struct sheaf_scalar {
   double re, im;
 } sheaf_scalar;
 
-/* Element (i, j) of matrix k is at k*batch_stride + i*row_stride + j*col_stride. With SHEAF_POINTER_ARRAY the data
+/* `count` matrices of one shape; sheaf_row_major and sheaf_col_major fill this in for dense ones.
+ * Element (i, j) of matrix k is at k*batch_stride + i*row_stride + j*col_stride. With SHEAF_POINTER_ARRAY the data
  * argument is an array of `count` pointers and batch_stride is ignored. rows and cols are as stored, before any op. */
 typedef struct sheaf_matrix_batch {
   int32_t dtype, addressing;
@@ -78,7 +124,8 @@ typedef struct sheaf_matrix_batch {
   int64_t batch_stride, row_stride, col_stride;
 } sheaf_matrix_batch;
 
-/* Set struct_size to sizeof the struct, here and in every descriptor. A null launch is all defaults. */
+/* The last argument of each execution; null gives the defaults. Set struct_size to sizeof the struct, here and in every
+ * descriptor. Without a workspace the library provides one. A caller's workspace serves one execution at a time. */
 typedef struct sheaf_launch {
   uint32_t struct_size, flags;
   void* stream;    /* a cudaStream_t; the CPU ignores it */
@@ -86,17 +133,32 @@ typedef struct sheaf_launch {
   int64_t workspace_bytes;
 } sheaf_launch;
 
+/* An FFT along some axes of an array; the other axes are the batch. Along an axis of length n,
+ *
+ *   out[k] = sum over j of in[j] * exp(-2 pi i j k / n)   forward, and with exp(+2 pi i j k / n) inverse.
+ *
+ * Nothing is scaled by default, so a transform and then its inverse multiply by the size, the product of the lengths.
+ * The output has the input's shape, with the transformed axes at their lengths.
+ *
+ * A real transform stores a half spectrum: n/2 + 1 complex bins along the last listed axis, with n/2 rounded down. For
+ * SHEAF_FFT_REAL_INVERSE that is the input, so `shape` is the half spectrum's and `lengths` are the real array's. (In
+ * FFTW, `n` is the real array's in both directions.)
+ *
+ * With SHEAF_IN_PLACE and null strides on the real side, each real row is padded to 2*(n/2 + 1) scalars, so that its
+ * bins fit in its place. The plan keeps that layout also when it runs out of place. It needs the halved axis last and
+ * no crop or pad; otherwise give the strides. With SHEAF_CROP_OR_PAD the input is cut or zero-padded at the end of each
+ * axis to suit `lengths`; `shape` must still be the true shape of the input. */
 typedef struct sheaf_fft_desc {
   uint32_t struct_size, flags;
-  int32_t kind, precision; /* SHEAF_FFT_*; the real scalar type */
-  int32_t rank, axis_count;
+  int32_t kind, precision;    /* SHEAF_FFT_*; the real scalar type */
+  int32_t rank, axis_count;   /* how many axes the array has, and how many of them are transformed */
   const int64_t* shape;       /* [rank] the input's extents */
-  const int64_t* axes;        /* [axis_count] null: the last ones. A real transform halves the last listed. */
+  const int64_t* axes;        /* [axis_count] counted from 0, or from the end if negative; null: the last ones */
   const int64_t* lengths;     /* [axis_count] null: the input's extents. A real inverse requires it. */
   const int64_t* in_strides;  /* [rank] null: dense row-major */
   const int64_t* out_strides; /* [rank] null: dense row-major */
-  int32_t scaling, reserved;
-  double scale; /* only with SHEAF_SCALE_CUSTOM */
+  int32_t scaling, reserved;  /* SHEAF_SCALE_*; 0 */
+  double scale;               /* the factor of SHEAF_SCALE_CUSTOM, which must not be 0; with any other scaling, 0 */
 } sheaf_fft_desc;
 
 /* B = alpha*op(A). The types may differ, if both are real or both complex. */
@@ -125,7 +187,9 @@ typedef struct sheaf_add_desc {
   sheaf_matrix_batch a, b, c;
 } sheaf_add_desc;
 
-/* A*X = B for Hermitian positive definite A; X overwrites B. An all-zero b makes a plan that only factors. */
+/* Solves A*X = B for Hermitian positive definite A of n x n; X overwrites B, which is n x nrhs. Only the `triangle` of
+ * A is read, and the factor overwrites it: A = L*L^H for SHEAF_LOWER, and A = U^H*U for SHEAF_UPPER. The types are f32,
+ * f64 and the complex ones. An all-zero b makes a plan that only factors. */
 typedef struct sheaf_cholesky_desc {
   uint32_t struct_size, flags;
   int32_t triangle, reserved;
@@ -134,20 +198,23 @@ typedef struct sheaf_cholesky_desc {
 
 /* ---- The library ---- */
 
-const char* sheaf_version(void); /* "MAJOR.MINOR.PATCH" */
+/* "MAJOR.MINOR.PATCH", and the name of a status's constant. These strings live for ever. */
+const char* sheaf_version(void);
 const char* sheaf_status_name(sheaf_status status);
-const char* sheaf_last_error(void); /* this thread's latest failure: the argument, its value, the rule */
+/* The message of this thread's latest failure. It lives until the next one; a success does not clear it. */
+const char* sheaf_last_error(void);
 
 int32_t sheaf_backend_at(int32_t index);     /* the index-th backend compiled in; 0 past the last */
 int32_t sheaf_device_count(int32_t backend); /* 0 if it cannot run here; sheaf_last_error() then says why */
 
 /* ---- Handles ---- */
 
+/* `backend` is SHEAF_BACKEND_*. Devices count from 0, and the CPU is one device. */
 sheaf_status sheaf_handle_create(int32_t backend, int32_t device, sheaf_handle** handle);
 void sheaf_handle_destroy(sheaf_handle* handle);
-const char* sheaf_handle_device_name(const sheaf_handle* handle);
+const char* sheaf_handle_device_name(const sheaf_handle* handle); /* the string lives as long as the handle */
 
-/* Settings hold for later plans. */
+/* Settings hold for later plans. An `isa` is an instruction set, such as "avx2". */
 sheaf_status sheaf_handle_set_threads(sheaf_handle* handle, int32_t threads); /* 0: the default */
 sheaf_status sheaf_handle_set_isa(sheaf_handle* handle, const char* isa);     /* null or "": the best */
 /* With 1, the bits of an FFT's or a Cholesky's item depend only on its values, its lengths, its type and the
@@ -165,12 +232,14 @@ sheaf_status sheaf_handle_set_thread_pool(sheaf_handle* handle, sheaf_thread_poo
  * one of those, also where another would be faster. Its child plans try them first. */
 sheaf_status sheaf_handle_set_implementations(sheaf_handle* handle, const char* names);
 
-/* The names that the two calls above take, in order of preference; null past the last. */
+/* The names of instruction sets and implementations, in order of preference; null past the last. The strings live as
+ * long as the handle. */
 const char* sheaf_handle_isa_at(const sheaf_handle* handle, int32_t index);
 const char* sheaf_handle_implementation_at(const sheaf_handle* handle, int32_t index);
 
 /* ---- Memory that the handle's device can reach ---- */
 
+/* On the CPU any memory will do, but this is aligned for speed and for a workspace. Free it before its handle. */
 sheaf_status sheaf_malloc(sheaf_handle* handle, int64_t bytes, void** memory);
 void sheaf_free(sheaf_handle* handle, void* memory);
 sheaf_status sheaf_memcpy(sheaf_handle* handle, void* to, const void* from, int64_t bytes); /* any direction; waits */
@@ -198,7 +267,8 @@ sheaf_status sheaf_cholesky_plan_create(sheaf_handle* handle, const sheaf_choles
 void sheaf_plan_destroy(sheaf_plan* plan);
 
 int64_t sheaf_plan_workspace_bytes(const sheaf_plan* plan);
-const char* sheaf_plan_describe(const sheaf_plan* plan); /* which implementations run, on which ISA or device */
+/* Which implementations run, on which instruction set or device. The string lives as long as the plan. */
+const char* sheaf_plan_describe(const sheaf_plan* plan);
 
 /* The plan touches an operand within [*begin, *end), in bytes from its data pointer; *begin is below zero only with
  * negative strides. For a pointer array that is the array of pointers, and for split complex each of the two parts.
@@ -208,7 +278,7 @@ sheaf_status sheaf_plan_operand_bytes(const sheaf_plan* plan, int32_t operand, i
 /* ---- Executing ---- */
 
 sheaf_status sheaf_fft_execute(const sheaf_plan* plan, const void* in, void* out, const sheaf_launch* launch);
-/* A real side passes null for its imaginary part. */
+/* For a plan with SHEAF_SPLIT_COMPLEX. A real side passes null for its imaginary part. */
 sheaf_status sheaf_fft_execute_split(const sheaf_plan* plan, const void* in_re, const void* in_im, void* out_re,
                                      void* out_im, const sheaf_launch* launch);
 
@@ -453,7 +523,8 @@ int64_t sheaf_fast_length(int32_t kind, int64_t n);
 /* ---- BLAS-style calls ----
  *
  * Each plans, executes and forgets, with the promises of the plans above and oneMath's argument order. A leading
- * dimension is at least the extent that it spans. No stride is negative, and only an input's may be zero. */
+ * dimension is at least the extent that it spans. No stride is negative, and only an input's may be zero. An operand
+ * that is scaled by 0 is not read, and its pointer, leading dimension and strides are ignored. */
 
 /* B = alpha*op(A), where A is m x n. In omatcopy2, inca and incb step along a leading dimension; imatcopy overwrites
  * A with B. */

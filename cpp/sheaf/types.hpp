@@ -29,7 +29,7 @@ inline void check(sheaf_status status) {
 
 enum class Flags : uint32_t {
   none = 0,
-  in_place = SHEAF_IN_PLACE,
+  in_place = SHEAF_IN_PLACE,  // also pads the rows of a real FFT whose real side has no strides
   split_complex = SHEAF_SPLIT_COMPLEX,
   keep_matrix = SHEAF_KEEP_MATRIX,
   crop_or_pad = SHEAF_CROP_OR_PAD,

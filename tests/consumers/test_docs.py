@@ -41,6 +41,11 @@ class DocsTest(ScratchCase):
     def test_c(self) -> None:
         self.check(".c", [C_START + as_program(place + code, C_HANDLE) for place, code in blocks("c")])
 
+    def test_the_program_in_the_header(self) -> None:
+        header = (SOURCE / "capi/sheaf.h").read_text(encoding="utf-8")
+        first_comment = header[: header.index("These rules")]
+        self.check(".c", ["".join(re.findall(r"^ \*     (.*\n)", first_comment, re.MULTILINE))])
+
     def test_cpp(self) -> None:
         """The headers take longest, so all fragments are one program."""
         whole = [place + code for place, code in blocks("cpp") if "int main(" in code]

@@ -20,6 +20,18 @@ class InstallTest(ScratchCase):
             with self.subTest(name):
                 self.assertEqual(self.installed.output_of(self.sources / name), ANSWER)
 
+    def test_the_header_the_library_and_the_package_have_one_version(self) -> None:
+        source = self.scratch / "version.c"
+        source.write_text(
+            "#include <sheaf.h>\n#include <stdio.h>\nint main(void) {\n"
+            '  printf("%d.%d.%d ", SHEAF_VERSION_MAJOR, SHEAF_VERSION_MINOR, SHEAF_VERSION_PATCH);\n'
+            "  return puts(sheaf_version()) < 0;\n}\n",
+            encoding="utf-8",
+        )
+        self.assertEqual(
+            self.installed.output_of(source).split(), 2 * self.installed.pkg_config("--modversion", "sheaf")
+        )
+
     def test_static_library(self) -> None:
         for shared in self.installed.lib.glob("libsheaf.so*"):
             shared.unlink()
