@@ -43,6 +43,13 @@ void add_suite_command(CLI::App& app, const char* name, const char* summary, con
                  "\nSize of the batch: cache (256 KiB, the default), memory (64 MiB) or batch=N.");
 }
 
+void add_threads_command(CLI::App& app, SuiteOptions& options) {
+  CLI::App& command = *app.add_subcommand("threads", "The default threads against one, on idle and on crowded cores");
+  command.add_option("situations", options.patterns, "Situations to run instead of all");
+  command.add_option("--seconds", options.seconds, "Time for each situation; 1.5")->check(CLI::Range(1e-6, 3600.0));
+  command.add_flag("--list", options.list, "Print the situations, and run nothing");
+}
+
 void add_gearshifft_command(CLI::App& app, GearshifftOptions& options) {
   CLI::App& command = *app.add_subcommand("gearshifft", "gearshifft's round trips, with its flags and file formats");
   command.add_option("-e,--extent", options.extents, "Shapes, such as 1024 or 32x32");
@@ -78,6 +85,7 @@ int run(int argc, char** argv) {
                     "Words: both factor solve; f32 f64 c32 c64; nrhs=N or nrhs=n; lower upper.\n"
                     "Example: 4,8,16:both:nrhs=1,nrhs=n:f64",
                     suite);
+  add_threads_command(app, suite);
   add_gearshifft_command(app, gearshifft);
   try {
     app.parse(argc, argv);
@@ -85,6 +93,7 @@ int run(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   const std::string command = app.get_subcommands().front()->get_name();
+  if (command == "threads") return run_threads(suite);
   return command == "gearshifft" ? run_gearshifft(gearshifft) : run_suite(command, suite);
 }
 

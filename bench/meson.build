@@ -26,7 +26,7 @@ bench_loops = static_library('sheaf_bench_loops', 'peers/fft_loops.cpp', include
 
 sheaf_bench = executable(
   'sheaf-bench',
-  'device.cpp', 'measure.cpp', 'gearshifft/round_trip.cpp',
+  'device.cpp', 'measure.cpp', 'threads.cpp', 'gearshifft/round_trip.cpp',
   'peers/fftw.cpp', 'peers/mkl.cpp', 'peers/openblas.cpp',
   'workloads/cholesky.cpp', 'workloads/fft.cpp', 'workloads/fft_probe.cpp', 'workloads/matrix.cpp',
   'workloads/random_data.cpp',

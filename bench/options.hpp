@@ -42,6 +42,7 @@ struct GearshifftOptions {
 
 // Each returns the exit status, and throws for a request that cannot be served.
 int run_suite(const std::string& operation, const SuiteOptions& options);
+int run_threads(const SuiteOptions& options);
 int run_gearshifft(const GearshifftOptions& options);
 
 }  // namespace bench

@@ -45,6 +45,10 @@ class Handle {
 
   // Settings hold for later plans. Zero or an empty string restores the default.
   void set_threads(int threads) { check(sheaf_handle_set_threads(get(), threads)); }
+  void set_thread_pool(sheaf_thread_pool pool, void* context = nullptr) {
+    check(sheaf_handle_set_thread_pool(get(), pool, context));
+  }
+  void set_reproducible(bool reproducible) { check(sheaf_handle_set_reproducible(get(), reproducible ? 1 : 0)); }
   void set_isa(const std::string& isa) { check(sheaf_handle_set_isa(get(), isa.c_str())); }
   void set_implementations(const std::string& names) { check(sheaf_handle_set_implementations(get(), names.c_str())); }
 

@@ -3,3 +3,7 @@ cpu_tests = executable('cpu-tests', 'fft.cpp', 'matrix.cpp', dependencies: [catc
 foreach suite : ['fft', 'matrix']
   test(suite, cpu_tests, args: '[@0@]'.format(suite), suite: 'cpu', env: test_environment, timeout: test_timeout)
 endforeach
+
+thread_tests = executable('thread-tests', 'threads.cpp', dependencies: [catch_dep, support_dep, sheaf_internals_dep],
+                          override_options: unoptimised)
+test('threads', thread_tests, suite: 'cpu', timeout: test_timeout)

@@ -259,17 +259,17 @@ TEST_CASE("Memory may run out as soon as OpenBLAS is loaded", "[starved]") {
   for (int turn = 0; turn < 10; ++turn) REQUIRE(in_child(load_and_fork) == "");
 }
 
-// OpenMP ends the process when it cannot start a thread, and a smaller team ends the threads that it leaves out.
+// Threads start when a plan is made, and their stacks take megabytes.
 TEST_CASE("Work goes on where there is no room for more threads", "[no-threads]") {
-  const Case test_case = transposition(SHEAF_F32, 10, 200, 200);
+  const Case test_case = transposition(SHEAF_F32, 40, 200, 200);
   const auto trial = make_trial(test_case);
-  for (const int threads : {12, 2, 12}) {
-    const HandlePtr handle = open_handle(threads);
-    const PlanPtr plan = plan_of(handle.get(), test_case);
-    for (const int64_t headroom : {0, 1, 12, 30, 500, 2000}) {
-      const Conditions conditions{.own_workspace = true, .around = starved(headroom * kMiB)};
-      CHECK(trial->execute(handle.get(), plan.get(), conditions).complaint() == "");
-    }
+  const HandlePtr handle = open_handle(12);
+  for (const int64_t headroom : {1, 12, 30, 500}) {
+    sheaf_plan* created = nullptr;
+    must(starved(headroom * kMiB)([&] { return create_plan(handle.get(), test_case, &created); }));
+    const PlanPtr plan(created);
+    const Conditions conditions{.own_workspace = true, .around = starved(0)};
+    CHECK(trial->execute(handle.get(), plan.get(), conditions).complaint() == "");
   }
 }
 
