@@ -13,6 +13,25 @@ internal = {
 # For many small files, whose build is mostly the standard headers. Their private names must differ.
 as_one_file = ['unity=on', 'unity_size=32']
 
+# `native` stands for the best instruction set that the compiler finds on this machine.
+isas = []
+foreach isa : get_option('isas')
+  if isa != 'native'
+    isas += isa
+  elif meson.is_cross_build()
+    error('-Disas=native means this machine, so a cross build must name its instruction sets')
+  elif host_machine.cpu_family() == 'aarch64'
+    isas += 'neon'
+  elif host_machine.cpu_family() == 'x86_64'
+    foreach candidate, macro : {'avx512': '__AVX512BW__', 'avx2': '__AVX2__', 'sse4': '__SSE4_2__'}
+      if cpp.get_define(macro, args: '-march=native') != ''
+        isas += candidate
+        break
+      endif
+    endforeach
+  endif
+endforeach
+
 subdir('backends/common')
 subdir('backends/cpu')
 subdir('backends/cuda')

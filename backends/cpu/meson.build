@@ -2,7 +2,7 @@
 # compiler bug for which Highway avoids it concerns integer multiplication, which no kernel uses.
 highway_targets = {'avx512': 'HWY_AVX3', 'avx2': 'HWY_AVX2', 'sse4': 'HWY_SSE4', 'neon': 'HWY_NEON'}
 wanted_targets = ['HWY_EMU128']
-foreach isa : get_option('isas')
+foreach isa : isas
   wanted_targets += highway_targets[isa]
 endforeach
 cpu_args = ['-DHWY_BROKEN_EMU128=0', '-DHWY_DISABLED_TARGETS=~(@0@)'.format('|'.join(wanted_targets))]
