@@ -35,6 +35,7 @@ support_library = static_library(
   'support/blas_calls.cpp',
   'support/cases.cpp', 'support/cholesky_trial.cpp', 'support/fft_trial.cpp', 'support/generators.cpp',
   'support/library.cpp', 'support/matrix_trial.cpp', 'support/numbers.cpp', 'support/oracle.cpp',
+  'support/linear_generators.cpp', 'support/linear_oracle.cpp', 'support/linear_trials.cpp',
   'support/region.cpp', 'support/sweep.cpp', 'support/trial.cpp',
   'fuzz/blas.cpp', 'fuzz/descriptors.cpp', 'fuzz/fuzz.cpp',
   cpp_args: test_args + '-ftree-vectorize',
@@ -49,7 +50,7 @@ sheaf_internals_dep = declare_dependency(link_with: libsheaf.get_static_lib(), i
                                          dependencies: [cpu_deps, cuda_backend_dep])
 
 # The suites of the C ABI, for any backend: see Settings in support/library.hpp. Each has the tag of its name.
-abi_suites = ['blas', 'cholesky', 'fft', 'matrix', 'promises', 'refusals']
+abi_suites = ['blas', 'cholesky', 'fft', 'matrix', 'posdef', 'product', 'promises', 'refusals', 'triangular']
 abi_sources = files('abi/array_copy.cpp')
 foreach suite : abi_suites
   abi_sources += files('abi' / suite + '.cpp')

@@ -31,7 +31,11 @@ TEST_CASE("The oracle finds the first bad pivot", "[cholesky]") {
 }
 
 TEST_CASE("Small random Cholesky problems on every implementation", "[cholesky]") {
-  REQUIRE(Sweep().explore(random_cholesky, 2500, 1500, 60) == "");
+  REQUIRE(Sweep().explore(random_cholesky, 2500, 1500) == "");
+}
+
+TEST_CASE("Each implementation with a factor takes its share of problems", "[cholesky]") {
+  REQUIRE(Sweep().explore(random_with_factor, 2500, 0, 60) == "");
 }
 
 TEST_CASE("Random Cholesky problems that are worth threads and chunks", "[cholesky]") {

@@ -70,6 +70,10 @@ void corrupt(Random& random, CholeskyCase& cholesky) {
   Corruptible arguments;
   add_batch(arguments, cholesky.a);
   add_batch(arguments, cholesky.b);
+  for (auto* batch :
+       {&cholesky.shift, &cholesky.mean, &cholesky.log_determinant, &cholesky.quadratic_form, &cholesky.inverse}) {
+    if (batch->dtype != 0) add_batch(arguments, *batch);
+  }
   arguments.add_enums({&cholesky.triangle});
   if (random.chance(10)) corrupt_flags(random, cholesky.flags);
   arguments.corrupt_one(random, kLeastMatrixExponent);
@@ -80,6 +84,25 @@ void corrupt(Random& random, CholeskyCase& cholesky) {
   cholesky.exponent = 0;  // the type may have changed
   // The first of two calls may change data before the second is refused.
   if (cholesky.call == CholeskyCall::factor_then_solve) cholesky.call = CholeskyCall::factor_solve;
+}
+
+void corrupt(Random& random, TriangularCase& solve) {
+  Corruptible arguments;
+  add_batch(arguments, solve.a);
+  add_batch(arguments, solve.b);
+  arguments.add_enums({&solve.side, &solve.triangle, &solve.op, &solve.diagonal});
+  if (random.chance(10)) corrupt_flags(random, solve.flags);
+  arguments.corrupt_one(random, kLeastMatrixExponent);
+  solve.exponent = 0;  // the type may have changed
+}
+
+void corrupt(Random& random, ProductCase& product) {
+  Corruptible arguments;
+  for (sheaf_matrix_batch* batch : {&product.a, &product.b, &product.c}) add_batch(arguments, *batch);
+  arguments.add_enums({&product.op_a, &product.op_b, &product.triangle_a, &product.triangle_c});
+  if (random.chance(10)) corrupt_flags(random, product.flags);
+  arguments.corrupt_one(random, kLeastMatrixExponent);
+  product.b_is_a = false;  // their descriptions may differ now
 }
 
 Verdict plan_and_execute(sheaf_handle* handle, Random& random, const Case& test_case, bool corrupted) {

@@ -56,7 +56,9 @@ void Corruptible::corrupt_one(Random& random, int least_exponent) const {
 bool can_try(const Case& test_case) {
   if (size_of(test_case) > kLargestTrial) return false;
   const auto* cholesky = std::get_if<CholeskyCase>(&test_case);
-  return cholesky == nullptr || product(shape_of(cholesky->a)) == 0 || !tangled(cholesky->a);
+  const auto* solve = std::get_if<TriangularCase>(&test_case);
+  const sheaf_matrix_batch* a = cholesky != nullptr ? &cholesky->a : solve != nullptr ? &solve->a : nullptr;
+  return a == nullptr || product(shape_of(*a)) == 0 || !tangled(*a);
 }
 
 bool choose_route(sheaf_handle* handle, Random& random, const char* operation, Conditions& conditions) {

@@ -143,8 +143,8 @@ void remove_surprises(Case& test_case) {
     fft->part_distance = 0;
   } else if (auto* matrix = std::get_if<MatrixCase>(&test_case)) {
     for (Source& source : matrix->sources) announce(source.shift, matrix->flags);
-  } else {
-    std::get<CholeskyCase>(test_case).null_info = false;
+  } else if (auto* cholesky = std::get_if<CholeskyCase>(&test_case)) {
+    cholesky->null_info = false;
   }
 }
 

@@ -43,6 +43,10 @@ std::string fields(const sheaf_matrix_batch& batch) {
 
 std::string fields(Shift shift) { return shift ? std::to_string(*shift) : "{}"; }
 
+std::string fields(const std::optional<sheaf_scalar>& scalar) {
+  return scalar ? text("sheaf_scalar{", scalar->re, ", ", scalar->im, "}") : "{}";
+}
+
 // Each case prints as the initialiser that repeats it.
 std::string fields(const FftCase& fft) {
   return text("FftCase{.kind = ", fft.kind, ", .precision = ", fft.precision, ", .flags = ", fft.flags,
@@ -57,10 +61,8 @@ std::string fields(const FftCase& fft) {
 std::string fields(const MatrixCase& matrix) {
   std::string sources;
   for (const Source& source : matrix.sources) {
-    const std::string scalar =
-        source.scalar ? text("sheaf_scalar{", source.scalar->re, ", ", source.scalar->im, "}") : "{}";
-    sources += text("{", fields(source.matrices), ", ", source.op, ", ", scalar, ", ", fields(source.shift), ", ",
-                    source.null, "}, ");
+    sources += text("{", fields(source.matrices), ", ", source.op, ", ", fields(source.scalar), ", ",
+                    fields(source.shift), ", ", source.null, "}, ");
   }
   return text("MatrixCase{.flags = ", matrix.flags, ", .sources = {", sources, "}, .out = ", fields(matrix.out),
               ", .misalignment = ", matrix.misalignment, ", .extreme_values = ", matrix.extreme_values,
@@ -68,13 +70,34 @@ std::string fields(const MatrixCase& matrix) {
 }
 
 std::string fields(const CholeskyCase& cholesky) {
-  const char* const calls[] = {"factor", "solve", "factor_solve", "factor_then_solve"};
+  const char* const calls[] = {"factor", "solve", "factor_solve", "factor_then_solve", "posdef"};
   return text("CholeskyCase{.flags = ", cholesky.flags, ", .triangle = ", cholesky.triangle,
               ", .a = ", fields(cholesky.a), ", .b = ", fields(cholesky.b),
               ", .call = CholeskyCall::", calls[static_cast<int>(cholesky.call)], ", .null_info = ", cholesky.null_info,
               ", .failing_percent = ", cholesky.failing_percent, ", .poisoned = ", cholesky.poisoned,
               ", .ill_conditioned = ", cholesky.ill_conditioned, ", .exponent = ", cholesky.exponent,
-              ", .misalignment = ", cholesky.misalignment, ", .seed = ", cholesky.seed, "}");
+              ", .misalignment = ", cholesky.misalignment, ", .seed = ", cholesky.seed,
+              ", .shift = ", fields(cholesky.shift), ", .mean = ", fields(cholesky.mean),
+              ", .log_determinant = ", fields(cholesky.log_determinant),
+              ", .quadratic_form = ", fields(cholesky.quadratic_form), ", .inverse = ", fields(cholesky.inverse),
+              ", .inverse_over_a = ", cholesky.inverse_over_a, ", .graded = ", cholesky.graded, "}");
+}
+
+std::string fields(const TriangularCase& solve) {
+  return text("TriangularCase{.flags = ", solve.flags, ", .side = ", solve.side, ", .triangle = ", solve.triangle,
+              ", .op = ", solve.op, ", .diagonal = ", solve.diagonal, ", .a = ", fields(solve.a),
+              ", .b = ", fields(solve.b), ", .failing_percent = ", fields(Shift(solve.failing_percent)),
+              ", .ill_conditioned = ", solve.ill_conditioned, ", .exponent = ", solve.exponent,
+              ", .misalignment = ", solve.misalignment, ", .seed = ", solve.seed, "}");
+}
+
+std::string fields(const ProductCase& product) {
+  return text("ProductCase{.flags = ", product.flags, ", .op_a = ", product.op_a, ", .op_b = ", product.op_b,
+              ", .triangle_a = ", product.triangle_a, ", .triangle_c = ", product.triangle_c,
+              ", .a = ", fields(product.a), ", .b = ", fields(product.b), ", .c = ", fields(product.c),
+              ", .alpha = ", fields(product.alpha), ", .beta = ", fields(product.beta),
+              ", .failing_percent = ", fields(Shift(product.failing_percent)), ", .b_is_a = ", product.b_is_a,
+              ", .misalignment = ", product.misalignment, ", .seed = ", product.seed, "}");
 }
 
 }  // namespace
@@ -169,6 +192,29 @@ CholeskyCase systems(int32_t dtype, int64_t count, int64_t n, int64_t columns) {
   return {.a = sheaf_row_major(dtype, count, n, n), .b = sheaf_row_major(dtype, count, n, columns)};
 }
 
+sheaf_posdef_desc CholeskyCase::posdef_descriptor() const {
+  return {sizeof(sheaf_posdef_desc), flags, triangle, 0, a, b, shift, mean, log_determinant, quadratic_form, inverse};
+}
+
+CholeskyCase gaussian_densities(int32_t dtype, int64_t count, int64_t n, int64_t columns) {
+  const int32_t real = Format::of(dtype).precision;
+  return {.flags = SHEAF_KEEP_MATRIX,
+          .a = sheaf_row_major(dtype, count, n, n),
+          .b = sheaf_col_major(dtype, count, n, columns),
+          .call = CholeskyCall::posdef,
+          .mean = sheaf_row_major(dtype, count, n, 1),
+          .log_determinant = sheaf_row_major(real, count, 1, 1),
+          .quadratic_form = sheaf_row_major(real, count, 1, columns)};
+}
+
+CholeskyCase inverses(int32_t dtype, int64_t count, int64_t n) {
+  const sheaf_matrix_batch squares = sheaf_row_major(dtype, count, n, n);
+  return {.flags = SHEAF_KEEP_MATRIX | SHEAF_BOTH_TRIANGLES,
+          .a = squares,
+          .call = CholeskyCall::posdef,
+          .inverse = squares};
+}
+
 Extents shape_of(const sheaf_matrix_batch& batch) { return {batch.count, batch.rows, batch.cols}; }
 
 Extents strides_of(const sheaf_matrix_batch& batch) {
@@ -186,7 +232,17 @@ sheaf_status create_plan(sheaf_handle* handle, const Case& test_case, sheaf_plan
     const sheaf_fft_desc desc = fft->descriptor();
     return sheaf_fft_plan_create(handle, &desc, plan);
   }
+  if (const auto* solve = std::get_if<TriangularCase>(&test_case)) {
+    const sheaf_triangular_desc desc = solve->descriptor();
+    return sheaf_triangular_plan_create(handle, &desc, plan);
+  }
+  if (const auto* product = std::get_if<ProductCase>(&test_case)) {
+    const sheaf_product_desc desc = product->descriptor();
+    return sheaf_product_plan_create(handle, &desc, plan);
+  }
   if (const auto* cholesky = std::get_if<CholeskyCase>(&test_case)) {
+    const sheaf_posdef_desc posdef = cholesky->posdef_descriptor();
+    if (cholesky->call == CholeskyCall::posdef) return sheaf_posdef_plan_create(handle, &posdef, plan);
     const sheaf_cholesky_desc desc = cholesky->descriptor();
     return sheaf_cholesky_plan_create(handle, &desc, plan);
   }
@@ -206,7 +262,7 @@ PlanPtr plan_of(sheaf_handle* handle, const Case& test_case) {
 }
 
 const char* operation_of(const Case& test_case) {
-  const char* const names[] = {"fft.", "matrix.", "cholesky."};
+  const char* const names[] = {"fft.", "matrix.", "cholesky.", "cholesky.", "product."};
   return names[test_case.index()];
 }
 
@@ -215,7 +271,14 @@ double size_of(const Case& test_case) {
     return std::max(size_of(fft->shape, fft->in_strides), size_of(fft->out_shape(), fft->out_strides));
   }
   if (const auto* cholesky = std::get_if<CholeskyCase>(&test_case)) {
-    return std::max(size_of(cholesky->a), size_of(cholesky->b));
+    return std::max({size_of(cholesky->a), size_of(cholesky->b), size_of(cholesky->shift), size_of(cholesky->mean),
+                     size_of(cholesky->log_determinant), size_of(cholesky->quadratic_form),
+                     size_of(cholesky->inverse)});
+  }
+  if (const auto* solve = std::get_if<TriangularCase>(&test_case))
+    return std::max(size_of(solve->a), size_of(solve->b));
+  if (const auto* product = std::get_if<ProductCase>(&test_case)) {
+    return std::max({size_of(product->a), size_of(product->b), size_of(product->c)});
   }
   const auto& matrix = std::get<MatrixCase>(test_case);
   double size = size_of(matrix.out);

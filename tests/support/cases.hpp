@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tests/support/library.hpp"
+#include "tests/support/linear_cases.hpp"
 #include "tests/support/numbers.hpp"
 
 // A case is a descriptor, and how to call its plan: on what data, and where the operands lie.
@@ -73,7 +74,7 @@ struct MatrixCase {
 MatrixCase transposition(int32_t dtype, int64_t count, int64_t rows, int64_t cols);  // dense and row-major
 MatrixCase in_place(MatrixCase matrix);
 
-enum class CholeskyCall : uint8_t { factor, solve, factor_solve, factor_then_solve };
+enum class CholeskyCall : uint8_t { factor, solve, factor_solve, factor_then_solve, posdef };
 
 struct CholeskyCase {
   uint32_t flags = 0;
@@ -90,12 +91,21 @@ struct CholeskyCase {
   Values values{};  // each A, whole; empty: random
   uint64_t seed = 0;
 
+  // These go with CholeskyCall::posdef, which makes a posdef plan.
+  sheaf_matrix_batch shift{}, mean{}, log_determinant{}, quadratic_form{}, inverse{};
+  bool inverse_over_a = false;  // if the flags allow it
+  bool graded = false;          // the rows and columns of A are scaled by very different powers of two
+
   sheaf_cholesky_desc descriptor() const;
+  sheaf_posdef_desc posdef_descriptor() const;
 };
 
 CholeskyCase systems(int32_t dtype, int64_t count, int64_t n, int64_t columns);  // dense and row-major
+// Likewise, and keeping A: log-determinants with quadratic forms about a mean, and whole inverses.
+CholeskyCase gaussian_densities(int32_t dtype, int64_t count, int64_t n, int64_t columns);
+CholeskyCase inverses(int32_t dtype, int64_t count, int64_t n);
 
-using Case = std::variant<FftCase, MatrixCase, CholeskyCase>;
+using Case = std::variant<FftCase, MatrixCase, CholeskyCase, TriangularCase, ProductCase>;
 
 Extents shape_of(const sheaf_matrix_batch& batch);
 Extents strides_of(const sheaf_matrix_batch& batch);

@@ -20,8 +20,6 @@ int64_t ample_size(Random& random, int64_t most) {
   return std::max(first, any_size(random, most));
 }
 
-int64_t batch_size(Random& random, int64_t most) { return random.chance(1) ? 0 : ample_size(random, most); }
-
 int64_t fft_length(Random& random, int64_t most) {
   const int64_t wanted = ample_size(random, most);
   if (random.chance(35)) return wanted;
@@ -39,13 +37,6 @@ int64_t span_of(const Extents& shape, const Extents& strides) {
     span += std::abs(strides[axis]) * std::max<int64_t>(shape[axis] - 1, 0);
   }
   return span;
-}
-
-// An input need not be nested: it may repeat, or overlap itself as the frames of a signal do.
-void loosen(Random& random, Extents& strides, uint32_t& flags) {
-  int64_t& stride = strides[random.index(strides.size())];
-  stride = random.chance(50) ? 0 : stride / 2 + 1;
-  if (stride == 0) flags |= SHEAF_BROADCAST;
 }
 
 void choose_fft_shape(Random& random, int64_t most, FftCase& fft) {
@@ -105,24 +96,6 @@ void choose_fft_layout(Random& random, FftCase& fft) {
   fft.crosses_parts = splits && random.chance(15);
 }
 
-sheaf_matrix_batch random_batch(Random& random, int32_t dtype, int64_t count, int64_t rows, int64_t cols) {
-  sheaf_matrix_batch batch =
-      random.chance(50) ? sheaf_row_major(dtype, count, rows, cols) : sheaf_col_major(dtype, count, rows, cols);
-  if (random.chance(50)) set_strides(batch, random_strides(random, shape_of(batch)));
-  if (random.chance(15)) {
-    const Extents strides = random_strides(random, {rows, cols});
-    batch.addressing = SHEAF_POINTER_ARRAY;
-    set_strides(batch, {random.between(-1, 1), strides[0], strides[1]});
-  }
-  return batch;
-}
-
-std::optional<sheaf_scalar> random_scalar(Random& random, bool complex) {
-  if (random.chance(40)) return std::nullopt;
-  const double re = random.pick({1.0, 0.0, -1.0, 0.5, 2.7, -0.3});
-  return sheaf_scalar{re, complex && random.chance(40) ? random.pick({1.0, -1.9}) : 0};
-}
-
 void choose_overlap(Random& random, MatrixCase& matrix, Source& source) {
   sheaf_matrix_batch &in = source.matrices, &out = matrix.out;
   const bool same_shape = in.rows == out.rows && in.cols == out.cols;
@@ -151,6 +124,32 @@ void choose_overlap(Random& random, MatrixCase& matrix, Source& source) {
 }
 
 }  // namespace
+
+int64_t batch_size(Random& random, int64_t most) { return random.chance(1) ? 0 : ample_size(random, most); }
+
+void loosen(Random& random, Extents& strides, uint32_t& flags) {
+  int64_t& stride = strides[random.index(strides.size())];
+  stride = random.chance(50) ? 0 : stride / 2 + 1;
+  if (stride == 0) flags |= SHEAF_BROADCAST;
+}
+
+sheaf_matrix_batch random_batch(Random& random, int32_t dtype, int64_t count, int64_t rows, int64_t cols) {
+  sheaf_matrix_batch batch =
+      random.chance(50) ? sheaf_row_major(dtype, count, rows, cols) : sheaf_col_major(dtype, count, rows, cols);
+  if (random.chance(50)) set_strides(batch, random_strides(random, shape_of(batch)));
+  if (random.chance(15)) {
+    const Extents strides = random_strides(random, {rows, cols});
+    batch.addressing = SHEAF_POINTER_ARRAY;
+    set_strides(batch, {random.between(-1, 1), strides[0], strides[1]});
+  }
+  return batch;
+}
+
+std::optional<sheaf_scalar> random_scalar(Random& random, bool complex) {
+  if (random.chance(40)) return std::nullopt;
+  const double re = random.pick({1.0, 0.0, -1.0, 0.5, 2.7, -0.3});
+  return sheaf_scalar{re, complex && random.chance(40) ? random.pick({1.0, -1.9}) : 0};
+}
 
 Extents random_strides(Random& random, const Extents& shape) {
   if (random.chance(25)) return dense_strides(shape);
@@ -278,6 +277,7 @@ std::vector<Case> typical_cases() {
                           systems(SHEAF_F64, 3, 70, 2),
                           failing,
                           shared};
+  for (const Case& linear : typical_linear_cases()) cases.push_back(linear);
   std::erase_if(cases, [](const Case& each) { return size_of(each) > static_cast<double>(settings().largest); });
   return cases;
 }

@@ -29,7 +29,7 @@ struct Outcome {
   // A failure that the case does not expect. It is no fault in itself, if no data changed.
   sheaf_status status = SHEAF_OK;
   std::string fault;  // empty if all is right
-  Values result;      // the output; X if there is one, or else A
+  Values result;      // the output; X if there is one, or else A, and then the results of a posdef plan
 
   std::string complaint() const;  // about either
 };
@@ -100,6 +100,8 @@ class Trial {
 std::unique_ptr<Trial> make_trial(const FftCase& fft);
 std::unique_ptr<Trial> make_trial(const MatrixCase& matrix);
 std::unique_ptr<Trial> make_trial(const CholeskyCase& cholesky);
+std::unique_ptr<Trial> make_trial(const TriangularCase& solve);
+std::unique_ptr<Trial> make_trial(const ProductCase& product);
 std::unique_ptr<Trial> make_trial(const Case& test_case);
 
 }  // namespace sheaf::test

@@ -129,9 +129,10 @@ CheckedTriangularSolve::CheckedTriangularSolve(const Names& names, int32_t side,
       upper(is_upper(names.triangle, triangle)),
       unit_diagonal(diagonal == SHEAF_UNIT_DIAGONAL),
       op(names.op, trans) {
-  if (!from_right && side != SHEAF_LEFT) refuse(names.side, " is ", side, ", but must be SHEAF_LEFT or SHEAF_RIGHT");
+  if (!from_right && side != SHEAF_LEFT)
+    refuse(names.side, " is ", Named{side}, ", but must be SHEAF_LEFT or SHEAF_RIGHT");
   if (!unit_diagonal && diagonal != SHEAF_NON_UNIT_DIAGONAL) {
-    refuse(names.diagonal, " is ", diagonal, ", but must be SHEAF_NON_UNIT_DIAGONAL or SHEAF_UNIT_DIAGONAL");
+    refuse(names.diagonal, " is ", Named{diagonal}, ", but must be SHEAF_NON_UNIT_DIAGONAL or SHEAF_UNIT_DIAGONAL");
   }
 }
 

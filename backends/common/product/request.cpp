@@ -8,7 +8,7 @@ namespace {
 // Whether a field that names a triangle, or the whole matrix by zero, names one.
 bool names_triangle(const char* name, int32_t triangle) {
   if (triangle != 0 && triangle != SHEAF_LOWER && triangle != SHEAF_UPPER) {
-    refuse(name, " is ", triangle, ", but must be 0, SHEAF_LOWER or SHEAF_UPPER");
+    refuse(name, " is ", Named{triangle}, ", but must be 0, SHEAF_LOWER or SHEAF_UPPER");
   }
   return triangle != 0;
 }
@@ -61,8 +61,8 @@ ProductRequest checked_request(const sheaf_product_desc* given_desc) {
   a.apply(op_a);
   b.apply(op_b);
   if (a.cols != b.rows || a.rows != c.rows || b.cols != c.cols) {
-    refuse("a is ", a.rows, " x ", a.cols, " after desc.op_a and b is ", b.rows, " x ", b.cols,
-           " after desc.op_b, so their product is not c, which is ", c.rows, " x ", c.cols);
+    refuse("a.rows and cols give ", a.rows, " x ", a.cols, " after desc.op_a and b.rows and cols give ", b.rows, " x ",
+           b.cols, " after desc.op_b, but c.rows and cols are ", c.rows, " x ", c.cols, ", which is not their product");
   }
   return request;
 }

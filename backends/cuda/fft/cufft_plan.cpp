@@ -135,7 +135,7 @@ Attempt<FftProblem> plan_cufft(const FftProblem& problem, const Planner& planner
   Attempt<FftProblem> shorter = Decline{nullptr};
   if (chunks.has_short_chunks()) shorter = plan_one_call(chunk_of(problem, chunks, true), planner);
   if (shorter.reason != nullptr) return shorter;
-  return planner.make<ChunkedPlan<FftProblem>>(device, chunks, std::move(full.plan), std::move(shorter.plan));
+  return planner.make<ChunkedPlan<FftProblem>>(chunks, std::move(full.plan), std::move(shorter.plan));
 }
 
 }  // namespace sheaf::impl::cuda
