@@ -1,3 +1,4 @@
+#include "backends/common/cholesky/estimate.hpp"
 #include "backends/common/cholesky/operation.hpp"
 #include "capi/blas/groups.hpp"
 #include "capi/blas/operands.hpp"
@@ -49,11 +50,8 @@ sheaf_status run_strided(const sheaf_handle* handle, int32_t dtype, int32_t layo
   });
 }
 
-double guess_nanoseconds(const CholeskyRequest& request, CholeskyCall kind) {
-  const auto n = static_cast<double>(request.a.rows);
-  const double flops = n * n * ((kind == CholeskyCall::solve ? 0 : n / 3) + 2 * static_cast<double>(request.b.cols));
-  return static_cast<double>(request.a.count) * (10 + n * n / 2 + flops * request.a.type.bytes() / 200);
-}
+// The narrowest vectors stand for a small group, which fills few lanes of wider ones.
+constexpr int kVectorBytes = 16;
 
 void run_groups(const Groups& groups, const Settings& settings, const std::vector<CholeskyRequest>& requests,
                 CholeskyCall kind, const CholeskyOperands& arguments, void* stream) {
@@ -61,7 +59,7 @@ void run_groups(const Groups& groups, const Settings& settings, const std::vecto
   bool uses_a = false;  // an array that no group needs may be anything
   bool uses_b = false;
   for (const CholeskyRequest& request : requests) {
-    nanoseconds.push_back(guess_nanoseconds(request, kind));
+    nanoseconds.push_back(estimated_nanoseconds(request.problem(kind), kVectorBytes));
     uses_a |= !(kind == CholeskyCall::solve ? request.b : request.a).empty();
     uses_b |= !request.b.empty();
   }

@@ -1,4 +1,4 @@
-cpu_sources += files('implementations.cpp', 'prefetcher.cpp',
+cpu_sources += files('crossovers.cpp', 'implementations.cpp', 'core/packing.cpp',
                      'blocked/kernel.cpp', 'blocked/plan.cpp',
                      'lanes/kernel.cpp', 'lanes/plan.cpp',
                      'lapack/openblas.cpp', 'lapack/plan.cpp',

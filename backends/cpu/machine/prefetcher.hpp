@@ -65,7 +65,7 @@ class Prefetcher {
   // Forgets what it has not fetched yet.
   void clear() {
     region_count_ = 0;
-    bursts_ = 0;
+    bursts_ = lines_ = 0;
     credit_ = kNever;
   }
 
@@ -83,17 +83,40 @@ class Prefetcher {
     const int64_t mean_runs = region.runs + region.group_growth * (region.groups - 1) / 2;
     const int64_t mean_bytes = region.run_bytes + region.run_growth * (mean_runs - 1) / 2;
     bursts_ += region.groups * mean_runs * ceil_div(lead + mean_bytes, kBurstBytes);
+    lines_ += region.groups * mean_runs * ceil_div(lead + mean_bytes, kCacheLineBytes);
   }
 
   // Spreads the regions evenly over that much reported work.
   void start(int64_t work) {
     if (bursts_ == 0) return;
     ticks_per_burst_ = work * kTicksPerWork / bursts_;
+    ticks_per_line_ = work * kTicksPerWork / lines_;
     credit_ = 0;
   }
 
-  // For kernels that report seldom. A WorkMeter does the same without touching memory.
+  // For kernels that report seldom, and so owe many cache lines at a time: it takes the regions in a tight loop, the
+  // last one first, and always into the first level. Kernels that report in their inner loop use a WorkMeter.
   [[gnu::always_inline]] inline void report(int64_t work);
+
+  // For `report` alone.
+  [[gnu::always_inline]] void fetch_lines() {
+    int64_t credit = credit_;
+    const int64_t ticks_per_line = ticks_per_line_;
+    for (; region_count_ > 0; --region_count_) {
+      Walk& walk = walks_[region_count_ - 1];
+      do {
+        uintptr_t next = walk.next;
+        for (const uintptr_t last = walk.last; next <= last && credit < 0; next += kCacheLineBytes) {
+          __builtin_prefetch(reinterpret_cast<const void*>(next));  // NOLINT(performance-no-int-to-ptr)
+          credit += ticks_per_line;
+        }
+        walk.next = next;
+        credit_ = credit;
+        if (credit >= 0) return;
+      } while (walk.advance());
+    }
+    credit_ = kNever;
+  }
 
   // For `fetched_credit` alone. Fetches a burst of each region until the credit is no longer negative, and returns it.
   [[gnu::always_inline]] int64_t fetch(int64_t credit) {
@@ -173,7 +196,7 @@ class Prefetcher {
   };
 
   int64_t credit_ = kNever;  // the work until the next burst is due
-  int64_t ticks_per_burst_ = 0, bursts_ = 0;
+  int64_t ticks_per_burst_ = 0, bursts_ = 0, ticks_per_line_ = 0, lines_ = 0;
   int region_count_ = 0;
   Into into_;
   Walk walks_[kMostRegions];
@@ -185,8 +208,10 @@ class Prefetcher {
   return prefetcher->fetch(credit);
 }
 
+[[gnu::noinline, maybe_unused]] static void fetch_owed_lines(Prefetcher* prefetcher) { prefetcher->fetch_lines(); }
+
 void Prefetcher::report(int64_t work) {
-  if ((credit_ -= work * kTicksPerWork) < 0) credit_ = fetched_credit(this, credit_);
+  if ((credit_ -= work * kTicksPerWork) < 0) fetch_owed_lines(this);
 }
 
 // Counts a kernel's work in a register, so that a report costs a subtraction and a branch. The prefetcher may be null.

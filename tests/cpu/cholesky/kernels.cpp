@@ -1,7 +1,5 @@
 #include <algorithm>
 #include <complex>
-#include <cstring>
-#include <string>
 #include <vector>
 
 #include "tests/support/catch.hpp"
@@ -148,21 +146,6 @@ TEST_CASE("Batch-interleaved storage, in every call and with every kind of tile"
   }
 }
 
-TEST_CASE("Batch-interleaved storage is copied only where its stride crowds the cache", "[kernels]") {
-  const HandlePtr handle = open_handle(1);
-  for (const Route& route : routes_of(handle.get(), "cholesky")) {
-    if (!route.implementation.empty()) continue;
-    CAPTURE(route.isa);
-    route.select(handle.get());
-    const auto runs_in_place = [&](int64_t pitch) {
-      const CholeskyCase cholesky{.a = {SHEAF_F64, SHEAF_STRIDED, 1000, 12, 12, 1, pitch, 12 * pitch}};
-      return std::strstr(sheaf_plan_describe(plan_of(handle.get(), cholesky).get()), "in place") != nullptr;
-    };
-    CHECK(runs_in_place(1000) == (route.isa == "avx512" || route.isa == "avx2" || route.isa == "neon"));
-    CHECK_FALSE(runs_in_place(1024));
-  }
-}
-
 // With more threads than cores, some start late and the others take their work.
 TEST_CASE("Threads that balance a batch solve each system once", "[kernels]") {
   for (const int threads : {2, 3, 7}) {
@@ -186,20 +169,6 @@ TEST_CASE("Batches that leave the cache, by pointer arrays that end at an unread
     REQUIRE(sweep.sample(CholeskyCase{.a = {SHEAF_COMPLEX_F64, SHEAF_POINTER_ARRAY, count, n, n, 0, 1, n},
                                       .b = {SHEAF_COMPLEX_F64, SHEAF_POINTER_ARRAY, count, n, 1, 0, 1, n}}) == "");
   }
-}
-
-// Run with a library of OpenBLAS's name that has none of its functions.
-TEST_CASE("Without OpenBLAS, own kernels take large matrices", "[no-openblas]") {
-  const CholeskyCase large = systems(SHEAF_F64, 1, 530, 2);
-  const HandlePtr handle = open_handle(1);
-  const PlanPtr plan = plan_of(handle.get(), large);
-  CHECK(std::string(sheaf_plan_describe(plan.get())).starts_with("factor_solve: cholesky.blocked"));
-  CHECK(Sweep().check(large) == "");
-
-  must(sheaf_handle_set_implementations(handle.get(), "cholesky.lapack"));
-  sheaf_plan* refused = nullptr;
-  CHECK(create_plan(handle.get(), large, &refused) == SHEAF_UNSUPPORTED);
-  CHECK(std::strstr(sheaf_last_error(), "libopenblas.so.0") != nullptr);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// Factors one matrix, left-looking, with neighbouring rows in the lanes.
+// Factors one matrix, with neighbouring rows in the lanes of a vector. It is left-looking: each block of columns is
+// updated from all those to its left, and then factored.
 
 #if defined(SHEAF_CHOLESKY_FACTORIZATION_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SHEAF_CHOLESKY_FACTORIZATION_INL
@@ -50,7 +51,7 @@ class PanelFactorization {
         panels_{scratch, BlockedKernel::panel_pitch(order) * kSize, {}},
         prefetcher_(prefetcher) {}
 
-  SHEAF_INLINE int32_t run() const {
+  HWY_INLINE int32_t run() const {
     const int64_t singles = order_ % kCols;
     const int32_t info = factor_columns<1>(0, singles);
     return info != 0 ? info : factor_columns<kCols>(singles, order_);
@@ -62,35 +63,36 @@ class PanelFactorization {
   int64_t first_row(int64_t panel) const { return panel * kHeight - padding_; }
 
   // The rows of one panel from `row` on, as single numbers.
-  SHEAF_INLINE auto numbers(int64_t row, int64_t col) const {
+  HWY_INLINE auto numbers(int64_t row, int64_t col) const {
     return View{panels_.at(panel_of(row), col) + lane_of(row) * kParts, Fixed<kParts>(), Fixed<kSize>()};
   }
 
   template <int Cols>
-  SHEAF_WHOLE int32_t factor_columns(int64_t first, int64_t last) const {
+  HWY_NOINLINE int32_t factor_columns(int64_t first, int64_t last) const {
     if (first < last) pack<Cols>(first);
     for (int64_t col = first; col < last; col += Cols) {
-      prefetcher_.step();
+      prefetcher_.report(1);
       const int64_t top = panel_of(col);
       const int64_t rows = panel_count_ - top;
       const int64_t first_rows = next_tile_rows<kRows>(rows);
       const auto diagonal = numbers(col, col);
-      with_fixed<kRows>(first_rows, [&](auto count) SHEAF_INLINED { update<count, Cols>(top, col, diagonal); });
+      with_fixed<kRows>(first_rows,
+                        [&](auto count) HWY_ATTR SHEAF_ALWAYS_INLINE { update<count, Cols>(top, col, diagonal); });
 
-      Corner<S, Cols> corner;
-      corner.load(diagonal);
+      DiagonalBlock<S, Cols> diagonal_block;
+      diagonal_block.load(diagonal);
       SHEAF_UNROLLED for (int j = 0; j < Cols; ++j) {
-        corner.factor_column(j);
+        diagonal_block.factor_column(j);
         if (j == (Cols - 1) / 2 && col + Cols < last) pack<Cols>(col + Cols);
         if (j == Cols / 2 && col > first) unpack<Cols>(col - Cols);
       }
       T factored[Cols * Cols * kParts], inverses[Cols];
       const View block{factored, Fixed<kParts>(), Fixed<Cols * kParts>()};
       const View inverse{inverses, Fixed<0>(), Fixed<1>()};
-      corner.store(block);
-      corner.store_inverses(inverse);
-      corner.store(l_.from(col, col));
-      const int32_t info = corner.info();
+      diagonal_block.store(block);
+      diagonal_block.store_inverses(inverse);
+      diagonal_block.store(l_.from(col, col));
+      const int32_t info = diagonal_block.info();
       if (info != 0) return static_cast<int32_t>(col) + info;
 
       if (col + Cols == order_) return 0;
@@ -99,9 +101,9 @@ class PanelFactorization {
         solve_tile<F, 1, Cols, true>(panels_.from(panel, col), block, inverse);
       }
       for (int64_t panel = top + first_rows; panel < panel_count_;) {
-        prefetcher_.step();
+        prefetcher_.report(1);
         const int64_t taken = next_tile_rows<kRows>(panel_count_ - panel);
-        with_fixed<kRows>(taken, [&](auto count) SHEAF_INLINED {
+        with_fixed<kRows>(taken, [&](auto count) HWY_ATTR SHEAF_ALWAYS_INLINE {
           const auto x = panels_.from(panel, col);
           Tile<F, count, Cols, true> tile;
           tile.load(x);
@@ -116,7 +118,7 @@ class PanelFactorization {
   }
 
   template <int Rows, int Cols, class L>
-  SHEAF_INLINE void update(int64_t panel, int64_t col, L diagonal) const {
+  HWY_INLINE void update(int64_t panel, int64_t col, L diagonal) const {
     const auto x = panels_.from(panel, col);
     Tile<F, Rows, Cols, true> tile;
     tile.load(x);
@@ -126,7 +128,7 @@ class PanelFactorization {
 
   // Lanes above the diagonal become zero: what the other triangle holds could be slow to compute with.
   template <int Cols>
-  SHEAF_WHOLE void pack(int64_t col) const {
+  HWY_NOINLINE void pack(int64_t col) const {
     const int64_t top = panel_of(col);
     const bool whole_top = first_row(top) >= 0 && moves_vectors<Cols>(a_);
     move_panels<Direction::pack, Cols>(a_, whole_top ? top : top + 1, col);
@@ -141,7 +143,7 @@ class PanelFactorization {
 
   // All but the diagonal block.
   template <int Cols>
-  SHEAF_WHOLE void unpack(int64_t col) const {
+  HWY_NOINLINE void unpack(int64_t col) const {
     const int64_t next = panel_of(col) + 1;
     move_numbers<Direction::unpack, Cols>(l_, col + Cols, first_row(next), col);
     move_panels<Direction::unpack, Cols>(l_, next, col);
@@ -153,7 +155,7 @@ class PanelFactorization {
   }
 
   template <Direction Way, int Cols>
-  SHEAF_INLINE void move_panels(const View<T> matrix, int64_t first_panel, int64_t col) const {
+  HWY_INLINE void move_panels(const View<T> matrix, int64_t first_panel, int64_t col) const {
     const auto panels = panels_;
     const int64_t end = panel_count_;
     int64_t row = first_row(first_panel);
@@ -180,7 +182,7 @@ class PanelFactorization {
 
   // The rows [first, last) lie in one panel.
   template <Direction Way, int Cols>
-  SHEAF_INLINE void move_numbers(const View<T> matrix, int64_t first, int64_t last, int64_t col) const {
+  HWY_INLINE void move_numbers(const View<T> matrix, int64_t first, int64_t last, int64_t col) const {
     const auto packed = numbers(first, col);
     for (int64_t i = 0; i < last - first; ++i) {
       SHEAF_UNROLLED for (int c = 0; c < Cols; ++c) {

@@ -1,3 +1,5 @@
+// The kernels of cholesky.blocked: the solve for many right-hand sides, and the entries to the other two.
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/cholesky/blocked/kernel.cpp"
 #include <hwy/foreach_target.h>
@@ -15,7 +17,7 @@ HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::HWY_NAMESPACE {
 namespace {
 
-// Solves strip by strip. A strip has another right-hand side in each lane, and L is read where it lies.
+// Packs a strip of right-hand sides, one in each lane of a few vectors, solves it and unpacks it. L is not copied.
 template <class F>
 class StripSolver {
   using T = typename F::T;
@@ -24,10 +26,6 @@ class StripSolver {
   static constexpr int kCols = kBroadcastCols<F>;
   static constexpr int kRows = kBroadcastRows<F>;
   static constexpr int64_t kWidth = kRows * kItems;
-
-  // Below so many rows for each right-hand side, a strip with unused lanes still beats LineSubstitution.
-  static constexpr int kOrderPerLineSolve = 28;
-  static_assert(kOrderPerLineSolve >= kItems);
 
  public:
   StripSolver(View<T> l, const CholeskyProblem& problem, T* scratch, Prefetcher& prefetcher)
@@ -38,26 +36,23 @@ class StripSolver {
         inverses_(scratch + kRows * order_ * F::kSize),
         prefetcher_(prefetcher) {}
 
-  // The tiles decide the rounding, so they depend neither on how threads share the range nor on who has failed.
-  SHEAF_INLINE void run(const RhsRange& range) {
-    const int64_t per_factor =
-        problem_.rhs_count * (problem_.shares_matrix() && !problem_.factors() ? problem_.count : 1);
-    const bool along_lines =
-        2 * per_factor <= kItems && order_ >= kOrderPerLineSolve * per_factor && (l_.row == kParts || l_.col == kParts);
+  // A tile's size affects its rounding. So strips depend neither on how threads cut the range nor on which items
+  // failed.
+  HWY_INLINE void run(const RhsRange& range) {
     invert_diagonal();
     for (int64_t first = range.first; first < range.last; first += kWidth) {
       const int64_t width = std::min(kWidth, range.last - first);
       list_columns(range.operands, first, width);
       if (count_ == 0) continue;
       if constexpr (kHasFusedMultiplyAdd) {
-        if (along_lines) return l_.row == kParts ? solve_along_lines<1>() : solve_along_lines<-1>();
+        if (range.along_lines) return l_.row == kParts ? solve_along_lines<1>() : solve_along_lines<-1>();
       }
       solve_strip(ceil_div(width, kItems));
     }
   }
 
  private:
-  SHEAF_INLINE void list_columns(const CholeskyOperands& operands, int64_t first, int64_t width) {
+  HWY_INLINE void list_columns(const CholeskyOperands& operands, int64_t first, int64_t width) {
     const Batch<T, kParts> b{operands.b, problem_.b};
     const int64_t rhs_count = problem_.rhs_count;
     int64_t count = 0;
@@ -70,7 +65,7 @@ class StripSolver {
     count_ = count;
   }
 
-  SHEAF_INLINE void invert_diagonal() const {
+  HWY_INLINE void invert_diagonal() const {
     const typename F::D d;
     const int64_t padded = round_up(order_, F::kLanes);
     hn::StoreU(hn::Set(d, 1), d, inverses_ + padded - F::kLanes);
@@ -78,48 +73,48 @@ class StripSolver {
     for (T* at = inverses_; at < inverses_ + padded; at += F::kLanes) F::store(hn::Div(hn::Set(d, 1), F::load(at)), at);
   }
 
-  SHEAF_INLINE void solve_strip(int64_t vectors) {
+  HWY_INLINE void solve_strip(int64_t vectors) {
     int64_t side_by_side = 1;
     while (side_by_side < count_ && columns_[side_by_side] == columns_[0] + side_by_side * kParts) ++side_by_side;
     std::fill(columns_ + count_, columns_ + vectors * kItems, columns_[count_ - 1]);
-    const Groups<F> strip{.matrices = columns_,
-                          .offset = 0,
-                          .count = vectors,
-                          .adjacent = side_by_side / kItems,
-                          .scratch = x_,
-                          .scratch_stride = order_ * F::kSize,
-                          .row = {problem_.b.row * kParts, F::kSize},
-                          .col = {}};
+    const GroupsOf<F> strip{.matrices = columns_,
+                            .offset = 0,
+                            .count = vectors,
+                            .adjacent = side_by_side / kItems,
+                            .scratch = x_,
+                            .scratch_stride = order_ * F::kSize,
+                            .row = {problem_.b.row * kParts, F::kSize},
+                            .col = {}};
     // The substitutions solve conj(A)·X = B.
     const bool conjugate = F::kComplex && !problem_.conjugate;
-    strip.template move_rectangles<Direction::pack>(order_, 1, conjugate);
-    with_fixed<kRows>(vectors, [&](auto rows) SHEAF_INLINED {
+    strip.pack_rectangles(order_, 1, conjugate);
+    with_fixed<kRows>(vectors, [&](auto rows) HWY_ATTR SHEAF_ALWAYS_INLINE {
       substitute<rows, 1>(l_);
       substitute<rows, -1>({l_.at(order_ - 1, order_ - 1), -l_.col, -l_.row});
     });
-    strip.template move_rectangles<Direction::unpack>(order_, 1, conjugate);
+    strip.unpack_rectangles(order_, 1, conjugate);
   }
 
   // Step -1 is the backward substitution, for which `l` is the mirrored transpose.
   template <int Rows, int Step>
-  SHEAF_WHOLE void substitute(const View<T> l) const {
+  HWY_NOINLINE void substitute(const View<T> l) const {
     const int64_t order = order_;
     const int64_t start = Step > 0 ? 0 : order - 1;
     const View x{x_ + start * F::kSize, order * F::kSize, Fixed<Step * F::kSize>()};
     const View inverses{inverses_ + start, Fixed<0>(), Fixed<Step>()};
-    const auto solve = [&](auto cols, int64_t col) SHEAF_INLINED {
+    const auto solve = [&](auto cols, int64_t col) HWY_ATTR SHEAF_ALWAYS_INLINE {
       solve_tile<F, Rows, cols, (Step > 0)>(x.from(0, col), l.from(col, col), inverses.from(0, col), col);
     };
     const int64_t singles = order % kCols;
     for (int64_t col = 0; col < singles; ++col) solve(Fixed<1>(), col);
     for (int64_t col = singles; col < order; col += kCols) {
-      prefetcher_.step();
+      prefetcher_.report(1);
       solve(Fixed<kCols>(), col);
     }
   }
 
   template <int Step>
-  SHEAF_INLINE void solve_along_lines() const {
+  HWY_INLINE void solve_along_lines() const {
     const int64_t pitch = round_up(order_, kItems) * kParts;
     // Vectors are counted from the far end of the lines, which is thus the end to align.
     T* x = x_ + (Step > 0 ? pitch - order_ * kParts : 0);
@@ -130,7 +125,7 @@ class StripSolver {
     for (int64_t col = 0; col < count_; ++col) copy(x + col * pitch, kParts, columns_[col], stride, sign);
   }
 
-  SHEAF_WHOLE void copy(const T* from, int64_t from_stride, T* to, int64_t to_stride, T imaginary_sign) const {
+  HWY_NOINLINE void copy(const T* from, int64_t from_stride, T* to, int64_t to_stride, T imaginary_sign) const {
     const int64_t order = order_;
     int64_t i = 0;
     if (from_stride == to_stride) {
@@ -161,16 +156,17 @@ struct Blocked {
     return {static_cast<T*>(matrix.origin), matrix.row * F::kParts, matrix.col * F::kParts};
   }
 
-  static SHEAF_WHOLE int32_t factor(int64_t order, const OneMatrix& a, const OneMatrix& l, std::byte* scratch,
-                                    Prefetcher& prefetcher) {
+  static HWY_NOINLINE int32_t factor(int64_t order, const OneMatrix& a, const OneMatrix& l, std::byte* scratch,
+                                     Prefetcher& prefetcher) {
     return PanelFactorization<F>(order, view(a), view(l), reinterpret_cast<T*>(scratch), prefetcher).run();
   }
 
-  static SHEAF_WHOLE void solve(const OneMatrix& l, const RhsRange& range, std::byte* scratch, Prefetcher& prefetcher) {
+  static HWY_NOINLINE void solve(const OneMatrix& l, const RhsRange& range, std::byte* scratch,
+                                 Prefetcher& prefetcher) {
     StripSolver<F>(view(l), range.problem, reinterpret_cast<T*>(scratch), prefetcher).run(range);
   }
 
-  static constexpr BlockedKernel kEntry{F::kItems, kBroadcastRows<F>, factor, solve};
+  static constexpr BlockedKernel kEntry{F::kItems, kBroadcastRows<F>, kHasFusedMultiplyAdd, factor, solve};
 };
 
 }  // namespace

@@ -1,10 +1,11 @@
+// What the plan of cholesky.blocked tells its kernels.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
 #include "backends/common/cholesky/problem.hpp"
-#include "backends/cpu/cholesky/prefetcher.hpp"
+#include "backends/cpu/machine/prefetcher.hpp"
 
 namespace sheaf::impl::cpu {
 
@@ -19,17 +20,19 @@ struct RhsRange {
   const CholeskyProblem& problem;
   const CholeskyOperands& operands;
   int64_t first, last;
+  bool along_lines;  // by LineSubstitution, which needs a unit stride in L and an order of at least one vector
 };
 
 struct BlockedKernel {
   int vector_elements;
-  int strip_vectors;  // a solve takes so many vectors of right-hand sides at a time
+  int strip_vectors;  // a solve takes this many vectors of right-hand sides at a time
+  bool can_solve_along_lines;
 
   // Writes the factor of `a` to `l`, which may be the same, and returns its info.
   int32_t (*factor)(int64_t order, const OneMatrix& a, const OneMatrix& l, std::byte* scratch, Prefetcher& prefetcher);
   void (*solve)(const OneMatrix& l, const RhsRange& range, std::byte* scratch, Prefetcher& prefetcher);
 
-  // In vectors. A factorization has a panel for each vector of rows, and this is the distance between them.
+  // These count vectors. A factorization has one panel for each vector of rows, and the pitch is their distance.
   static constexpr int64_t panel_pitch(int64_t order) { return round_up(order, 4) + 2; }
   int64_t factor_scratch(int64_t order) const {
     return capped_product(ceil_div(order, vector_elements), panel_pitch(order));

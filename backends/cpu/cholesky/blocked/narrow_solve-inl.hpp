@@ -1,4 +1,5 @@
-// Solves for a few right-hand sides, with vectors along the contiguous lines of L, which is read where it lies.
+// Solves for too few right-hand sides to fill a vector. Vectors run along the contiguous lines of L instead: its
+// columns or its rows, whichever have a unit stride.
 
 #if defined(SHEAF_CHOLESKY_NARROW_SOLVE_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SHEAF_CHOLESKY_NARROW_SOLVE_INL
@@ -12,7 +13,7 @@
 #include <algorithm>
 
 #include "backends/cpu/cholesky/core/register_tiles-inl.hpp"
-#include "backends/cpu/cholesky/prefetcher.hpp"
+#include "backends/cpu/machine/prefetcher.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::HWY_NAMESPACE {
@@ -43,7 +44,7 @@ class LineSubstitution {
         prefetcher_(prefetcher) {}
 
   // Solves L·Lᴴ·X = B if Step is 1, and conj(L·Lᴴ)·X = B if it is -1.
-  SHEAF_INLINE void run() const {
+  HWY_INLINE void run() const {
     if (Step > 0) eliminate();
     collect();
     if (Step < 0) eliminate();
@@ -51,7 +52,7 @@ class LineSubstitution {
 
  private:
   // The lowest address of the vector that starts at `number`.
-  static SHEAF_INLINE T* vector_at(T* number) { return Step > 0 ? number : number - (kHeight - 1) * kParts; }
+  static HWY_INLINE T* vector_at(T* number) { return Step > 0 ? number : number - (kHeight - 1) * kParts; }
 
   // The vector of a column that holds the rows from `row` up to `whole`, where the whole vectors begin.
   struct Edge {
@@ -59,7 +60,7 @@ class LineSubstitution {
     hn::Mask<D> rows;
   };
 
-  SHEAF_INLINE Edge edge_from(int64_t row) const {
+  HWY_INLINE Edge edge_from(int64_t row) const {
     const int64_t whole = row + ((order_ - row) & (kHeight - 1));
     const int64_t start = std::max<int64_t>(whole - kHeight, 0);
     const int64_t begin = Step > 0 ? row - start : kHeight - (whole - start);
@@ -67,16 +68,16 @@ class LineSubstitution {
     return {start, whole, hn::AndNot(hn::FirstN(D(), begin * kParts), hn::FirstN(D(), end * kParts))};
   }
 
-  // With M, from its first column on: each solved block is taken off the rows below it.
-  SHEAF_WHOLE void eliminate() const {
+  // The substitution with M, from its first column on: each solved block is subtracted from the rows below it.
+  HWY_NOINLINE void eliminate() const {
     const int64_t singles = order_ % kCols;
     for (int64_t col = 0; col < singles; ++col) eliminate_block<1>(col);
     for (int64_t col = singles; col < order_; col += kCols) eliminate_block<kCols>(col);
   }
 
   template <int Cols>
-  SHEAF_INLINE void eliminate_block(int64_t col) const {
-    prefetcher_.step();
+  HWY_INLINE void eliminate_block(int64_t col) const {
+    prefetcher_.report(1);
     const Edge edge = edge_from(col + Cols);
     const auto m = m_.from(0, col);
     const int64_t order = order_;
@@ -85,7 +86,7 @@ class LineSubstitution {
       solve_tile<S, 1, Cols, false>(x.from(0, col), m.from(col, 0), inverses_.from(0, col));
       typename F::Coefficient solved[Cols];
       SHEAF_UNROLLED for (int c = 0; c < Cols; ++c) solved[c] = F::load_coefficient(x.at(0, col + c));
-      const auto reduced = [&](int64_t row) SHEAF_INLINED {
+      const auto reduced = [&](int64_t row) HWY_ATTR SHEAF_ALWAYS_INLINE {
         auto sum = F::start(F::load(vector_at(x.at(0, row))));
         SHEAF_UNROLLED for (int c = 0; c < Cols; ++c) {
           F::template subtract<false>(sum, F::load(vector_at(m.at(row, c))), solved[c]);
@@ -100,16 +101,16 @@ class LineSubstitution {
     }
   }
 
-  // With the adjoint of M, from its last column back: each block collects inner products with the rows below it.
-  SHEAF_WHOLE void collect() const {
+  // The one with M's adjoint, from the last column back: each block collects inner products with the rows below it.
+  HWY_NOINLINE void collect() const {
     const int64_t singles = order_ % kCols;
     for (int64_t col = order_ - kCols; col >= singles; col -= kCols) collect_block<kCols>(col);
     for (int64_t col = singles - 1; col >= 0; --col) collect_block<1>(col);
   }
 
   template <int Cols>
-  SHEAF_INLINE void collect_block(int64_t col) const {
-    prefetcher_.step();
+  HWY_INLINE void collect_block(int64_t col) const {
+    prefetcher_.report(1);
     const Edge edge = edge_from(col + Cols);
     const auto m = m_.from(0, col);
     const int64_t last = col + Cols - 1;
@@ -117,7 +118,7 @@ class LineSubstitution {
     for (int64_t left = count_; left > 0; --left, x = x.from(1, 0)) {
       V straight[Cols], crossed[Cols];
       SHEAF_UNROLLED for (int c = 0; c < Cols; ++c) straight[c] = crossed[c] = hn::Zero(D());
-      const auto add = [&](int64_t row, auto wanted) SHEAF_INLINED {
+      const auto add = [&](int64_t row, auto wanted) HWY_ATTR SHEAF_ALWAYS_INLINE {
         const V solved = wanted(F::load(vector_at(x.at(0, row))));
         SHEAF_UNROLLED for (int c = 0; c < Cols; ++c) {
           const V line = wanted(F::load(vector_at(m.at(row, c))));
@@ -126,10 +127,10 @@ class LineSubstitution {
         }
       };
       for (int64_t row = order_ - kHeight; row >= edge.whole; row -= kHeight) {
-        add(row, [](V vector) SHEAF_INLINED { return vector; });
+        add(row, [](V vector) HWY_ATTR SHEAF_ALWAYS_INLINE { return vector; });
       }
       if (edge.whole > col + Cols) {
-        add(edge.start, [&](V vector) SHEAF_INLINED { return hn::IfThenElseZero(edge.rows, vector); });
+        add(edge.start, [&](V vector) HWY_ATTR SHEAF_ALWAYS_INLINE { return hn::IfThenElseZero(edge.rows, vector); });
       }
 
       const View block{x.at(0, last), Fixed<0>(), Fixed<-Along::value>()};
@@ -146,7 +147,7 @@ class LineSubstitution {
   }
 
   template <class Part = D>
-  static SHEAF_INLINE typename S::V total(hn::Vec<Part> vector) {
+  static HWY_INLINE typename S::V total(hn::Vec<Part> vector) {
     if constexpr (hn::MaxLanes(Part()) == 1) {
       return vector;
     } else {

@@ -1,5 +1,7 @@
-// The arithmetic that register tiles are written in. A field says how a Value lies in memory, and how products of
-// values and Coefficients are taken off a Sum.
+// Real and complex arithmetic on vectors, so that each kernel is written once for both and for every layout.
+//
+// A "field" is a class of static functions. It says how a Value (one vector's worth of numbers) lies in memory, and
+// how the product of a Value and a Coefficient is subtracted from a running Sum.
 
 #if defined(SHEAF_CHOLESKY_FIELDS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SHEAF_CHOLESKY_FIELDS_INL
@@ -13,7 +15,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "backends/cpu/cholesky/inlining.hpp"
+#include "backends/common/portable.hpp"
 #include "backends/cpu/simd/alternate-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -22,7 +24,7 @@ namespace sheaf::impl::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 inline constexpr bool kHas32Registers = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON;
-// The targets without it are fallbacks, and get fewer specialisations.
+// The instruction sets without fused multiply-add are fallbacks, and get fewer specialised kernels.
 inline constexpr bool kHasFusedMultiplyAdd = kHas32Registers || HWY_TARGET == HWY_AVX2;
 
 template <class Tag, bool Complex>
@@ -49,48 +51,47 @@ struct Lanewise : FieldBase<D, Complex> {
   using Sum = Value;
   using Coefficient = Value;
 
+  // Which lane of a register holds that item of a value.
   static constexpr int64_t lane_of(int64_t item) { return item; }
 
-  static SHEAF_INLINE V load_real(const T* from) { return hn::LoadU(D(), from); }
-  static SHEAF_INLINE V load_inverse(const T* from) { return load_real(from); }
-  static SHEAF_INLINE V load_imaginary(const T* from) { return load_real(from + kItems); }
-  static SHEAF_INLINE Value load(const T* from) {
+  static HWY_INLINE V load_real(const T* from) { return hn::LoadU(D(), from); }
+  static HWY_INLINE V load_inverse(const T* from) { return load_real(from); }
+  static HWY_INLINE V load_imaginary(const T* from) { return load_real(from + kItems); }
+  static HWY_INLINE Value load(const T* from) {
     return {load_real(from), Complex ? load_imaginary(from) : hn::Zero(D())};
   }
-  static SHEAF_INLINE void store(const Value& value, T* to) {
+  static HWY_INLINE void store(const Value& value, T* to) {
     hn::StoreU(value.re, D(), to);
     if constexpr (Complex) hn::StoreU(value.im, D(), to + kItems);
   }
 
-  static SHEAF_INLINE Sum start(const Value& value) { return value; }
-  static SHEAF_INLINE Sum zero() { return {hn::Zero(D()), hn::Zero(D())}; }
-  static SHEAF_INLINE void add(Sum& sum, const Sum& more) {
-    sum = {hn::Add(sum.re, more.re), hn::Add(sum.im, more.im)};
-  }
+  static HWY_INLINE Sum start(const Value& value) { return value; }
+  static HWY_INLINE Sum zero() { return {hn::Zero(D()), hn::Zero(D())}; }
+  static HWY_INLINE void add(Sum& sum, const Sum& more) { sum = {hn::Add(sum.re, more.re), hn::Add(sum.im, more.im)}; }
 
-  static SHEAF_INLINE void subtract_real(Sum& sum, const Value& x, V re) {
+  static HWY_INLINE void subtract_real(Sum& sum, const Value& x, V re) {
     sum.re = hn::NegMulAdd(x.re, re, sum.re);
     if constexpr (Complex) sum.im = hn::NegMulAdd(x.im, re, sum.im);
   }
 
   template <bool Conjugate>
-  static SHEAF_INLINE void subtract_imaginary(Sum& sum, const Value& x, V im) {
+  static HWY_INLINE void subtract_imaginary(Sum& sum, const Value& x, V im) {
     sum.re = Conjugate ? hn::NegMulAdd(x.im, im, sum.re) : hn::MulAdd(x.im, im, sum.re);
     sum.im = Conjugate ? hn::MulAdd(x.re, im, sum.im) : hn::NegMulAdd(x.re, im, sum.im);
   }
 
   template <bool Conjugate>
-  static SHEAF_INLINE void subtract(Sum& sum, const Value& x, const Coefficient& c) {
+  static HWY_INLINE void subtract(Sum& sum, const Value& x, const Coefficient& c) {
     subtract_real(sum, x, c.re);
     if constexpr (Complex) subtract_imaginary<Conjugate>(sum, x, c.im);
   }
 
   template <bool Conjugate>
-  static SHEAF_INLINE Value finish(const Sum& sum) {
+  static HWY_INLINE Value finish(const Sum& sum) {
     return sum;
   }
 
-  static SHEAF_INLINE Value scaled(const Value& value, V factor) {
+  static HWY_INLINE Value scaled(const Value& value, V factor) {
     return {hn::Mul(value.re, factor), Complex ? hn::Mul(value.im, factor) : value.im};
   }
 };
@@ -99,7 +100,7 @@ struct Lanewise : FieldBase<D, Complex> {
 template <class T, bool Complex>
 using Scalar = Lanewise<hn::CappedTag<T, 1>, Complex>;
 
-// Lanewise complex values that lie in memory as users store them. Inverses are plain vectors.
+// As Lanewise, but memory holds complex numbers as users store them, and each load takes their parts apart.
 template <class D>
 struct Deinterleaving : Lanewise<D, true> {
   using T = hn::TFromD<D>;
@@ -107,29 +108,29 @@ struct Deinterleaving : Lanewise<D, true> {
   using Value = typename Lanewise<D, true>::Value;
   using Lanewise<D, true>::kLanes;
 
-  // Each 16 bytes of a register have as many numbers from the first vector of a value, and then from the second.
+  // Shuffles stay within 16 bytes, so each 16 hold numbers from the first half of a value and then from the second.
   static constexpr int64_t lane_of(int64_t item) {
     constexpr int kRun = 8 / sizeof(T);
     const int64_t within = item % (kLanes / 2);
     return (within / kRun * 2 + item / (kLanes / 2)) * kRun + within % kRun;
   }
 
-  static SHEAF_INLINE V load_real(const T* from) { return load_part<false>(from); }
-  static SHEAF_INLINE V load_imaginary(const T* from) { return load_part<true>(from); }
-  static SHEAF_INLINE Value load(const T* from) { return {load_real(from), load_imaginary(from)}; }
-  static SHEAF_INLINE void store(const Value& value, T* to) {
+  static HWY_INLINE V load_real(const T* from) { return load_part<false>(from); }
+  static HWY_INLINE V load_imaginary(const T* from) { return load_part<true>(from); }
+  static HWY_INLINE Value load(const T* from) { return {load_real(from), load_imaginary(from)}; }
+  static HWY_INLINE void store(const Value& value, T* to) {
     hn::StoreU(hn::InterleaveLower(D(), value.re, value.im), D(), to);
     hn::StoreU(hn::InterleaveUpper(D(), value.re, value.im), D(), to + kLanes);
   }
 
  private:
   template <bool Imaginary>
-  static SHEAF_INLINE V load_part(const T* from) {
+  static HWY_INLINE V load_part(const T* from) {
     return alternate_lanes<Imaginary>(D(), hn::LoadU(D(), from), hn::LoadU(D(), from + kLanes));
   }
 };
 
-// All lanes belong to one matrix: a value is neighbouring numbers as users store them, a coefficient one number.
+// A value is neighbouring numbers as users store them, and a coefficient is one number, broadcast to all lanes.
 template <class D, bool Complex>
 struct Broadcasting : FieldBase<D, Complex> {
   using T = hn::TFromD<D>;
@@ -138,7 +139,7 @@ struct Broadcasting : FieldBase<D, Complex> {
   static constexpr int kItems = kSize / Broadcasting::kParts;
 
   using Value = V;
-  // Products with imaginary parts are kept apart, so that the inner loop shuffles nothing.
+  // Products with a coefficient's imaginary part are summed apart, so that the inner loop shuffles nothing.
   struct Sum {
     V straight, crossed;
   };
@@ -146,39 +147,39 @@ struct Broadcasting : FieldBase<D, Complex> {
     V re, im;
   };
 
-  static SHEAF_INLINE V load_real(const T* from) { return hn::Set(D(), *from); }
-  static SHEAF_INLINE V load_inverse(const T* from) { return load_real(from); }
-  static SHEAF_INLINE V load_imaginary(const T* from) { return load_real(from + 1); }
-  static SHEAF_INLINE Value load(const T* from) { return hn::LoadU(D(), from); }
-  static SHEAF_INLINE Coefficient load_coefficient(const T* from) {
+  static HWY_INLINE V load_real(const T* from) { return hn::Set(D(), *from); }
+  static HWY_INLINE V load_inverse(const T* from) { return load_real(from); }
+  static HWY_INLINE V load_imaginary(const T* from) { return load_real(from + 1); }
+  static HWY_INLINE Value load(const T* from) { return hn::LoadU(D(), from); }
+  static HWY_INLINE Coefficient load_coefficient(const T* from) {
     return {load_real(from), Complex ? load_imaginary(from) : hn::Zero(D())};
   }
-  static SHEAF_INLINE void store(Value value, T* to) { hn::StoreU(value, D(), to); }
+  static HWY_INLINE void store(Value value, T* to) { hn::StoreU(value, D(), to); }
 
-  static SHEAF_INLINE Sum start(Value value) { return {value, hn::Zero(D())}; }
-  static SHEAF_INLINE Sum zero() { return start(hn::Zero(D())); }
-  static SHEAF_INLINE void add(Sum& sum, const Sum& more) {
+  static HWY_INLINE Sum start(Value value) { return {value, hn::Zero(D())}; }
+  static HWY_INLINE Sum zero() { return start(hn::Zero(D())); }
+  static HWY_INLINE void add(Sum& sum, const Sum& more) {
     sum = {hn::Add(sum.straight, more.straight), hn::Add(sum.crossed, more.crossed)};
   }
 
-  static SHEAF_INLINE void subtract_real(Sum& sum, Value x, V re) { sum.straight = hn::NegMulAdd(x, re, sum.straight); }
+  static HWY_INLINE void subtract_real(Sum& sum, Value x, V re) { sum.straight = hn::NegMulAdd(x, re, sum.straight); }
 
   template <bool Conjugate>
-  static SHEAF_INLINE void subtract_imaginary(Sum& sum, Value x, V im) {
+  static HWY_INLINE void subtract_imaginary(Sum& sum, Value x, V im) {
     sum.crossed = hn::NegMulAdd(x, im, sum.crossed);
   }
 
   template <bool Conjugate>
-  static SHEAF_INLINE void subtract(Sum& sum, Value x, const Coefficient& c) {
+  static HWY_INLINE void subtract(Sum& sum, Value x, const Coefficient& c) {
     subtract_real(sum, x, c.re);
     if constexpr (Complex) subtract_imaginary<Conjugate>(sum, x, c.im);
   }
 
   // 1 in the lanes of real parts, -1 in those of imaginary parts.
-  static SHEAF_INLINE V conjugator() { return hn::OddEven(hn::Set(D(), T{-1}), hn::Set(D(), T{1})); }
+  static HWY_INLINE V conjugator() { return hn::OddEven(hn::Set(D(), T{-1}), hn::Set(D(), T{1})); }
 
   template <bool Conjugate>
-  static SHEAF_INLINE Value finish(const Sum& sum) {
+  static HWY_INLINE Value finish(const Sum& sum) {
     if constexpr (Complex) {
       const V swapped = hn::Reverse2(D(), sum.crossed);
       return Conjugate ? hn::MulAdd(swapped, conjugator(), sum.straight)
@@ -188,7 +189,7 @@ struct Broadcasting : FieldBase<D, Complex> {
     }
   }
 
-  static SHEAF_INLINE Value scaled(Value value, V factor) { return hn::Mul(value, factor); }
+  static HWY_INLINE Value scaled(Value value, V factor) { return hn::Mul(value, factor); }
 };
 
 }  // namespace sheaf::impl::cpu::HWY_NAMESPACE

@@ -1,4 +1,5 @@
-// The two register tiles that every factorization and solve here is made of.
+// The two register tiles that every factorization and solve is made of: a rectangular Tile, which does nearly all the
+// arithmetic, and the triangular DiagonalBlock, which takes the square roots.
 
 #if defined(SHEAF_CHOLESKY_REGISTER_TILES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SHEAF_CHOLESKY_REGISTER_TILES_INL
@@ -22,7 +23,7 @@ namespace sheaf::impl::cpu::HWY_NAMESPACE {
 
 // Calls body(Fixed<count>), for a count from 1 to Most.
 template <int Most, class Body>
-SHEAF_INLINE void with_fixed(int64_t count, const Body& body) {
+HWY_INLINE void with_fixed(int64_t count, const Body& body) {
   if constexpr (Most > 1) {
     if (count < Most) return with_fixed<Most - 1>(count, body);
   }
@@ -36,17 +37,17 @@ struct Tile {
   typename F::Sum sums[Rows][Cols];
 
   template <class X>
-  SHEAF_INLINE void load(X x) {
+  HWY_INLINE void load(X x) {
     SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) {
       SHEAF_UNROLLED for (int c = 0; c < Cols; ++c) sums[r][c] = F::start(F::load(x.at(r, c)));
     }
   }
 
-  // Takes off what the `depth` columns to the left of the tile contribute.
+  // Subtracts the products of the `depth` columns of X and of L that lie to the left of the tile.
   template <class X, class L>
-  SHEAF_INLINE void subtract(X x, L l, int64_t depth) {
+  HWY_INLINE void subtract(X x, L l, int64_t depth) {
     if constexpr (kHasFusedMultiplyAdd && Rows * Cols * F::kParts <= 4) {
-      // So few sums would each wait for their last product, so every other column goes to a second set.
+      // With so few sums, each would wait for its previous product. So every other column goes to a second set.
       Tile odd;
       SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) {
         SHEAF_UNROLLED for (int c = 0; c < Cols; ++c) odd.sums[r][c] = F::zero();
@@ -65,11 +66,11 @@ struct Tile {
   }
 
   template <class X, class L>
-  SHEAF_INLINE void subtract(X /*x*/, L /*l*/, Fixed<0> /*depth*/) {}
+  HWY_INLINE void subtract(X /*x*/, L /*l*/, Fixed<0> /*depth*/) {}
 
   // Solves against the diagonal block `l`, and stores the result. inverses.at(0, c) is 1 / l(c, c).
   template <class X, class L, class Inverses>
-  SHEAF_INLINE void solve(X x, L l, Inverses inverses) {
+  HWY_INLINE void solve(X x, L l, Inverses inverses) {
     SHEAF_UNROLLED for (int k = 0; k < Cols; ++k) {
       const auto inverse = F::load_inverse(inverses.at(0, k));
       typename F::Value solved[Rows];
@@ -84,7 +85,7 @@ struct Tile {
   }
 
   template <class X>
-  SHEAF_INLINE void store_unsolved(X x) const {
+  HWY_INLINE void store_unsolved(X x) const {
     SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) {
       SHEAF_UNROLLED for (int c = 0; c < Cols; ++c) F::store(F::template finish<Conjugate>(sums[r][c]), x.at(r, c));
     }
@@ -92,13 +93,13 @@ struct Tile {
 
  private:
   template <class X, class L>
-  SHEAF_INLINE void subtract_one(X x, L l, int64_t k) {
+  HWY_INLINE void subtract_one(X x, L l, int64_t k) {
     typename F::Value solved[Rows];
     SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) solved[r] = F::load(x.at(r, k));
     SHEAF_UNROLLED for (int c = 0; c < Cols; ++c) subtract_column(c, solved, l.at(c, k));
   }
 
-  SHEAF_INLINE void subtract_column(int c, const typename F::Value* solved, const typename F::T* coefficient) {
+  HWY_INLINE void subtract_column(int c, const typename F::Value* solved, const typename F::T* coefficient) {
     // Part by part, so that a coefficient takes one register.
     const auto re = F::load_real(coefficient);
     SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) F::subtract_real(sums[r][c], solved[r], re);
@@ -111,7 +112,7 @@ struct Tile {
 };
 
 template <class F, int Rows, int Cols, bool Conjugate, class X, class L, class Inverses, class Depth = Fixed<0>>
-SHEAF_INLINE void solve_tile(X x, L l, Inverses inverses, Depth depth = {}) {
+HWY_INLINE void solve_tile(X x, L l, Inverses inverses, Depth depth = {}) {
   Tile<F, Rows, Cols, Conjugate> tile;
   tile.load(x);
   tile.subtract(x, l, depth);
@@ -124,16 +125,16 @@ constexpr int64_t next_tile_rows(int64_t rows) {
   return rows <= Most ? rows : Most > 2 && rows == Most + 1 ? Most - 1 : Most;
 }
 
-// From the inverses of a factor's diagonal. An infinite pivot leaves an inverse of zero, and any other bad one makes
-// the last inverse infinite or NaN.
+// Which lanes were factored successfully, judging by the least and the last of the inverses of a factor's diagonal. An
+// infinite pivot leaves an inverse of zero, and any other bad one makes the last inverse infinite or NaN.
 template <class D>
-SHEAF_INLINE hn::Mask<D> pivots_are_good(D d, hn::Vec<D> least, hn::Vec<D> last) {
+HWY_INLINE hn::Mask<D> pivots_are_good(D d, hn::Vec<D> least, hn::Vec<D> last) {
   return hn::And(hn::Gt(least, hn::Zero(d)), hn::Lt(last, hn::Set(d, std::numeric_limits<hn::TFromD<D>>::infinity())));
 }
 
 // A diagonal block, in a Lanewise field. Nothing above the diagonal is touched, and nothing imaginary on it is read.
 template <class F, int Order>
-struct Corner {
+struct DiagonalBlock {
   using D = typename F::D;
   using Value = typename F::Value;
 
@@ -141,16 +142,16 @@ struct Corner {
   typename F::V inverses[Order];
 
   template <class A>
-  SHEAF_INLINE void load(A a) {
+  HWY_INLINE void load(A a) {
     SHEAF_UNROLLED for (int i = 0; i < Order; ++i) {
       SHEAF_UNROLLED for (int j = 0; j < i; ++j) columns[j][i] = F::load(a.at(i, j));
       columns[i][i] = {F::load_real(a.at(i, i)), hn::Zero(D())};
     }
   }
 
-  // Takes off what the `depth` columns to the left contribute.
+  // Subtracts the products of the `depth` columns of L that lie to the left of the block.
   template <class L>
-  SHEAF_INLINE void subtract(L l, int64_t depth) {
+  HWY_INLINE void subtract(L l, int64_t depth) {
     for (int64_t k = -depth; k < 0; ++k) {
       Value column[Order];
       SHEAF_UNROLLED for (int i = 0; i < Order; ++i) column[i] = F::load(l.at(i, k));
@@ -159,9 +160,9 @@ struct Corner {
   }
 
   // A pivot that is not positive and finite gives an inverse that is not either.
-  SHEAF_INLINE void factor() { SHEAF_UNROLLED for (int j = 0; j < Order; ++j) factor_column(j); }
+  HWY_INLINE void factor() { SHEAF_UNROLLED for (int j = 0; j < Order; ++j) factor_column(j); }
 
-  SHEAF_INLINE void factor_column(int j) {
+  HWY_INLINE void factor_column(int j) {
     columns[j][j].re = hn::Sqrt(columns[j][j].re);
     invert(j);
     SHEAF_UNROLLED for (int i = 0; i < Order; ++i) {
@@ -170,10 +171,10 @@ struct Corner {
     subtract_outer_product(columns[j], j + 1);
   }
 
-  SHEAF_INLINE void invert(int j) { inverses[j] = hn::Div(hn::Set(D(), 1), columns[j][j].re); }
+  HWY_INLINE void invert(int j) { inverses[j] = hn::Div(hn::Set(D(), 1), columns[j][j].re); }
 
-  // Of the first lane.
-  SHEAF_INLINE int32_t info() const {
+  // LAPACK's `info` of this block, for the first lane.
+  HWY_INLINE int32_t info() const {
     SHEAF_UNROLLED for (int j = 0; j < Order; ++j) {
       if (HWY_UNLIKELY(!is_good_pivot(hn::GetLane(columns[j][j].re)))) return j + 1;
     }
@@ -181,19 +182,19 @@ struct Corner {
   }
 
   template <class L>
-  SHEAF_INLINE void store(L l) const {
+  HWY_INLINE void store(L l) const {
     SHEAF_UNROLLED for (int i = 0; i < Order; ++i) {
       SHEAF_UNROLLED for (int j = 0; j <= i; ++j) F::store(columns[j][i], l.at(i, j));
     }
   }
 
   template <class Inverses>
-  SHEAF_INLINE void store_inverses(Inverses to) const {
+  HWY_INLINE void store_inverses(Inverses to) const {
     SHEAF_UNROLLED for (int j = 0; j < Order; ++j) hn::StoreU(inverses[j], D(), to.at(0, j));
   }
 
  private:
-  SHEAF_INLINE void subtract_outer_product(const Value* column, int first) {
+  HWY_INLINE void subtract_outer_product(const Value* column, int first) {
     SHEAF_UNROLLED for (int j = 0; j < Order; ++j) {
       if (j < first) continue;
       columns[j][j].re = hn::NegMulAdd(column[j].re, column[j].re, columns[j][j].re);

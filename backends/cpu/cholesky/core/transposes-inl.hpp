@@ -1,4 +1,5 @@
-// The register transpositions between matrices and values whose numbers each come from another matrix, row or column.
+// The innermost step of packing. Kernels want vectors whose lanes each come from another matrix, row or column, so a
+// few neighbouring elements are loaded from each of those and transposed in registers.
 
 #if defined(SHEAF_CHOLESKY_TRANSPOSES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SHEAF_CHOLESKY_TRANSPOSES_INL
@@ -22,7 +23,7 @@ namespace sheaf::impl::cpu::HWY_NAMESPACE {
 
 enum class Direction : uint8_t { pack, unpack };
 
-// Neighbouring elements from each of F::kItems addresses, transposed in registers so that each becomes one value.
+// A piece is up to kMostElements neighbouring elements at each of F::kItems addresses. A "block" is 16 bytes.
 template <class F>
 struct Piece {
   using T = typename F::T;
@@ -38,9 +39,9 @@ struct Piece {
   // The first `Elements` at address(item) become the values at scratch, scratch + step, ..., or the other way round.
   // `sign` comes from sign_for.
   template <Direction Way, int Elements, class Address>
-  static SHEAF_INLINE void move(const Address& address, T* scratch, int64_t step, V sign) {
+  static HWY_INLINE void move(const Address& address, T* scratch, int64_t step, V sign) {
     V vectors[kVectors];
-    if constexpr (Way == Direction::unpack && Elements == 2 * kBlockElements && kBytesOfVector < D >> kBlockBytes) {
+    if constexpr (Way == Direction::unpack && Elements == 2 * kBlockElements && (kBytesOfVector<D>) > kBlockBytes) {
       V next[kVectors];
       fetch<kBlockElements>(scratch, step, sign, vectors);
       fetch<kBlockElements>(scratch + kBlockElements * step, step, sign, next);
@@ -69,9 +70,9 @@ struct Piece {
     }
   }
 
-  // One value, whose numbers lie side by side at `numbers`.
+  // Moves one value whose numbers lie side by side, as in batch-interleaved storage, and so need no transposition.
   template <Direction Way>
-  static SHEAF_INLINE void move_adjacent(T* numbers, T* scratch, V sign) {
+  static HWY_INLINE void move_adjacent(T* numbers, T* scratch, V sign) {
     if constexpr (kVectorsPerValue == 1) {
       store(D(), with_sign(load(Way == Direction::pack ? numbers : scratch), 0, sign),
             Way == Direction::pack ? scratch : numbers);
@@ -85,31 +86,32 @@ struct Piece {
     }
   }
 
-  static SHEAF_INLINE V sign_for(bool conjugate) {
+  // The bits to flip on the way, so that complex numbers are conjugated or left alone.
+  static HWY_INLINE V sign_for(bool conjugate) {
     const V sign = conjugate ? hn::BitCast(D(), hn::SignBit(typename F::D())) : hn::Zero(D());
     return kVectorsPerValue == 1 ? hn::OddEven(sign, hn::Zero(D())) : sign;
   }
 
  private:
   // Vector loads and stores may alias any type.
-  static SHEAF_INLINE hn::TFromD<D>* bits(T* numbers) { return reinterpret_cast<hn::TFromD<D>*>(numbers); }
-  static SHEAF_INLINE V load(T* from) { return hn::LoadU(D(), bits(from)); }
+  static HWY_INLINE hn::TFromD<D>* bits(T* numbers) { return reinterpret_cast<hn::TFromD<D>*>(numbers); }
+  static HWY_INLINE V load(T* from) { return hn::LoadU(D(), bits(from)); }
   template <class Part>
-  static SHEAF_INLINE void store(Part part, hn::Vec<Part> vector, T* to) {
+  static HWY_INLINE void store(Part part, hn::Vec<Part> vector, T* to) {
     hn::StoreU(vector, part, bits(to));
   }
 
-  static SHEAF_INLINE V with_sign(V vector, int index, V sign) {
+  static HWY_INLINE V with_sign(V vector, int index, V sign) {
     return F::kComplex && (index + 1) % kVectorsPerValue == 0 ? hn::Xor(vector, sign) : vector;
   }
 
-  static SHEAF_INLINE T* place(T* scratch, int64_t step, int vector) {
+  static HWY_INLINE T* place(T* scratch, int64_t step, int vector) {
     return scratch + vector / kVectorsPerValue * step + vector % kVectorsPerValue * F::kLanes;
   }
 
-  // Leaves one item's elements in each block.
+  // Loads values from scratch memory, and transposes them so that each block holds the elements of one item.
   template <int Elements>
-  static SHEAF_INLINE void fetch(T* scratch, int64_t step, V sign, V* vectors) {
+  static HWY_INLINE void fetch(T* scratch, int64_t step, V sign, V* vectors) {
     SHEAF_UNROLLED for (int v = 0; v < kVectors; ++v) {
       vectors[v] = v < Elements * kVectorsPerValue ? with_sign(load(place(scratch, step, v)), v, sign) : vectors[0];
     }
@@ -117,10 +119,10 @@ struct Piece {
   }
 
   template <class Part, class Address>
-  static SHEAF_INLINE void store_block_pairs(Part part, hn::Vec<Part> first, hn::Vec<Part> second,
-                                             const Address& address, int item) {
+  static HWY_INLINE void store_block_pairs(Part part, hn::Vec<Part> first, hn::Vec<Part> second, const Address& address,
+                                           int item) {
     const int upper = item + kBytesOfVector<Part> / kUnitBytes / 2;
-    if constexpr (kBytesOfVector < Part >> 2 * kBlockBytes) {
+    if constexpr ((kBytesOfVector<Part>) > 2 * kBlockBytes) {
       const hn::Half<Part> half;
       store_block_pairs(half, hn::LowerHalf(half, first), hn::LowerHalf(half, second), address, item);
       store_block_pairs(half, hn::UpperHalf(half, first), hn::UpperHalf(half, second), address, upper);
@@ -131,7 +133,7 @@ struct Piece {
   }
 
   template <int Bytes, class Part, class Address>
-  static SHEAF_INLINE hn::Vec<Part> load_short_blocks(Part part, const Address& address, int item) {
+  static HWY_INLINE hn::Vec<Part> load_short_blocks(Part part, const Address& address, int item) {
     if constexpr (kBytesOfVector<Part> == kBlockBytes) {
       hwy::UnsignedFromSize<Bytes> numbers;
       std::memcpy(&numbers, address(item), Bytes);
@@ -144,8 +146,8 @@ struct Piece {
   }
 
   template <int Bytes, class Part, class Address>
-  static SHEAF_INLINE void store_blocks(Part part, hn::Vec<Part> vector, const Address& address, int item) {
-    if constexpr (kBytesOfVector < Part >> kBlockBytes) {
+  static HWY_INLINE void store_blocks(Part part, hn::Vec<Part> vector, const Address& address, int item) {
+    if constexpr ((kBytesOfVector<Part>) > kBlockBytes) {
       const hn::Half<Part> half;
       store_blocks<Bytes>(half, hn::LowerHalf(half, vector), address, item);
       store_blocks<Bytes>(half, hn::UpperHalf(half, vector), address, item + kBytesOfVector<Part> / kUnitBytes / 2);

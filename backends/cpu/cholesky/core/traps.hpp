@@ -1,3 +1,4 @@
+// Keeps a failed factorization from disturbing the host's floating-point state.
 #pragma once
 
 #ifdef __x86_64__

@@ -1,3 +1,6 @@
+// The kernels of cholesky.lanes. RoundSteps has the arithmetic, which PackedRounds applies to copies in scratch memory
+// and InPlaceRounds to the caller's batch-interleaved storage.
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/cholesky/lanes/kernel.cpp"
 #include <hwy/foreach_target.h>
@@ -9,7 +12,6 @@
 #include "backends/cpu/cholesky/core/packing-inl.hpp"
 #include "backends/cpu/cholesky/core/register_tiles-inl.hpp"
 #include "backends/cpu/cholesky/lanes/kernel.hpp"
-#include "backends/cpu/cholesky/prefetcher.hpp"
 #include "backends/cpu/simd/isa.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -35,7 +37,7 @@ class RoundOperand {
                 .row = {strides.row * F::kParts, scratch_row},
                 .col = {strides.col * F::kParts, scratch_col}} {}
 
-  SHEAF_INLINE const Groups<F>& locate(int64_t first, int64_t count, int64_t col) {
+  HWY_INLINE const GroupsOf<F>& locate(int64_t first, int64_t count, int64_t col) {
     const BatchStrides& strides = batch_.strides;
     // Evenly spaced matrices are listed once, and later rounds add an offset.
     if (strides.by_pointer || count != listed_count_) list(first, count);
@@ -44,7 +46,7 @@ class RoundOperand {
   }
 
  private:
-  SHEAF_WHOLE void list(int64_t first, int64_t count) {
+  HWY_NOINLINE void list(int64_t first, int64_t count) {
     const auto batch = batch_;
     groups_.count = ceil_div(count, F::kItems);
     groups_.adjacent = batch.strides.batch == 1 ? count / F::kItems : 0;
@@ -55,7 +57,7 @@ class RoundOperand {
   }
 
   const Batch<T, F::kParts> batch_;
-  Groups<F> groups_;
+  GroupsOf<F> groups_;
   int64_t listed_first_ = 0, listed_count_ = 0;
   T* listed_[LanesSchedule::kMostMatricesPerRound];
 };
@@ -63,7 +65,15 @@ class RoundOperand {
 // The arithmetic of a round, on values in scratch memory or, InPlace, where batch-interleaved storage has them. There
 // all strides are the caller's, and the direction of a substitution is only one more sign of theirs.
 template <class T, bool Complex, bool InPlace>
-class Steps {
+class RoundSteps {
+ public:
+  // The widest diagonal block, and the register tile.
+  static constexpr int kWidest = kHasFusedMultiplyAdd ? 4 : 2;
+  static constexpr int kTileCols = Complex && !kHas32Registers ? 2 : kWidest;
+  static constexpr int kTileRows = kHas32Registers        ? (Complex ? 2 : 4)
+                                   : kHasFusedMultiplyAdd ? (Complex ? 2 : 3)
+                                                          : (Complex ? 1 : 3);
+
  protected:
   using D = hn::ScalableTag<T>;
   using F = std::conditional_t<Complex && InPlace, Deinterleaving<D>, Lanewise<D, Complex>>;
@@ -73,32 +83,31 @@ class Steps {
   static constexpr int kLanes = F::kLanes;
   static constexpr int kSize = F::kSize;
 
-  Steps(const LanesSchedule& schedule, const CholeskyOperands& operands, int64_t group_stride)
+  RoundSteps(const LanesSchedule& schedule, const CholeskyOperands& operands, int64_t group_stride)
       : schedule_(schedule),
         problem_(schedule.problem),
         order_(problem_.order),
         group_stride_(group_stride),
-        prefetcher_(schedule.prefetches ? Prefetcher(problem_, operands) : Prefetcher()) {}
+        operands_(operands) {}
 
   // Calls round(first, count) for the matrices [first, end).
   template <class Round>
-  SHEAF_INLINE void for_each_round(int64_t first, int64_t end, const Round& round) {
+  HWY_INLINE void for_each_round(int64_t first, int64_t end, const Round& round) {
     for (const int64_t step = schedule_.groups_per_round * kLanes; first < end; first += step) {
       const int64_t count = std::min(step, end - first);
       // What follows `end` is most often this thread's next part.
-      const int64_t next = first + count;
-      if (schedule_.prefetches) prefetcher_.aim(next, std::min(next + step, problem_.count), prefetch_steps());
+      schedule_.upcoming.aim(prefetcher_, operands_, first + count);
       groups_ = ceil_div(count, kLanes);
       round(first, count);
     }
   }
 
-  // Returns whether any matrix failed.
-  SHEAF_INLINE bool factor(int32_t* info, int64_t count) const {
+  // Factors block column by block column, each from those to its left. Returns whether any matrix failed.
+  HWY_INLINE bool factor(int32_t* info, int64_t count) const {
     const int64_t first = first_block(kTileCols);
-    with_fixed<kWidest>(first, [&](auto cols) SHEAF_INLINED { factor_block<cols>(Fixed<0>()); });
+    with_fixed<kWidest>(first, [&](auto cols) HWY_ATTR SHEAF_ALWAYS_INLINE { factor_block<cols>(Fixed<0>()); });
     for (int64_t col = first; col < order_; col += kTileCols) {
-      update_corners(col);
+      update_diagonal_blocks(col);
       factor_block<kTileCols>(col);
     }
     return write_info(info, count);
@@ -106,10 +115,10 @@ class Steps {
 
   // A step of 1 is the forward substitution; -1 the backward one, which is the same on the mirrored transpose of L.
   template <bool Conjugate, class Step>
-  SHEAF_INLINE void substitute(int64_t rhs_count, Step step) {
+  HWY_INLINE void substitute(int64_t rhs_count, Step step) {
     const bool wide = kTileCols < kWidest && rhs_count == 1;
     const int64_t first = first_block(wide ? kWidest : kTileCols);
-    with_fixed<kWidest>(first, [&](auto cols) SHEAF_INLINED {
+    with_fixed<kWidest>(first, [&](auto cols) HWY_ATTR SHEAF_ALWAYS_INLINE {
       solve_block<1, cols, Conjugate>(x_, x_, 0, rhs_count, Fixed<0>(), step);
     });
     if (wide) {
@@ -123,7 +132,7 @@ class Steps {
     lacks_inverses_ = false;
   }
 
-  static SHEAF_INLINE bool any_failed(const int32_t* info, int64_t count) {
+  static HWY_INLINE bool any_failed(const int32_t* info, int64_t count) {
     if (info == nullptr) return false;
     int32_t any = 0;
     for (int64_t item = 0; item < count; ++item) any |= info[item];
@@ -133,83 +142,71 @@ class Steps {
   const LanesSchedule& schedule_;
   const CholeskyProblem& problem_;
   const int64_t order_, group_stride_;
-  Values a_{}, l_{};  // they differ only where a matrix is kept in place
+  const CholeskyOperands& operands_;
+  Values a_{}, l_{};  // the matrix and its factor, which differ only in place, if the matrix is kept
   Values x_{};        // a row for each right-hand side
   View<T, Fixed<0>, Stride<kLanes>> inverses_{};
-  bool lacks_inverses_ = false;  // then the forward substitution divides as it goes, beside its products
+  bool lacks_inverses_ = false;  // if so, the forward substitution computes them while its products run
   int64_t groups_ = 0;           // in the current round
 
  private:
-  static constexpr int kWidest = kHasFusedMultiplyAdd ? 4 : 2;
-  static constexpr int kTileCols = Complex && !kHas32Registers ? 2 : kWidest;
-  static constexpr int kTileRows = kHas32Registers        ? (Complex ? 2 : 4)
-                                   : kHasFusedMultiplyAdd ? (Complex ? 2 : 3)
-                                                          : (Complex ? 1 : 3);
-
-  // No more than the prefetcher takes in a round.
-  int64_t prefetch_steps() const {
-    const int64_t blocks = ceil_div(order_, kTileCols);
-    const int64_t factoring =
-        2 * blocks - 1 + std::max<int64_t>(blocks - 2, 0) * (blocks - 1) * kTileCols / (2 * kTileRows);
-    const int64_t solving = 2 * (blocks - 1) * ceil_div(problem_.rhs_count, kTileRows);
-    return schedule_.groups_per_round * ((problem_.factors() ? factoring : 1) + solving);
-  }
-
   // The first block of columns has nothing to its left. It is as wide as leaves whole blocks of `cols` after it.
   int64_t first_block(int cols) const { return std::min(order_, kWidest - (-order_ & (cols - 1))); }
 
-  SHEAF_INLINE const Values& matrix() const { return InPlace ? a_ : l_; }
+  HWY_INLINE const Values& matrix() const { return InPlace ? a_ : l_; }
 
   template <int Cols, class Col>
-  SHEAF_INLINE void factor_block(Col col) const {
+  HWY_INLINE void factor_block(Col col) const {
     constexpr bool kFirst = std::is_same_v<Col, Fixed<0>>;
-    factor_corners<Cols>(kFirst ? matrix() : l_, col);
+    factor_diagonal_blocks<Cols>(kFirst ? matrix() : l_, col);
     if (col + Cols == order_) return;
     solve_block<kFirst ? 1 : kTileRows, Cols, Complex>(matrix(), l_, col + Cols, order_, col, Stride<1>{Fixed<1>()});
   }
 
   // Calls body(offset) for each group.
   template <class Body>
-  SHEAF_INLINE void for_each_group(const Body& body) const {
+  HWY_INLINE void for_each_group(const Body& body) const {
     const int64_t stride = InPlace ? kSize : group_stride_;
     int64_t at = 0;
     int64_t left = groups_;
     do {
       body(at);
-      at = pinned(at + stride);
+      at = opaque(at + stride);
     } while (--left > 0);
   }
 
-  // Apart from the pivots, so that the loop over those is short enough for the processor to overlap its turns.
-  SHEAF_WHOLE void update_corners(int64_t col) const {
+  // Updating and factoring a diagonal block are separate loops. The second is then short enough for the processor to
+  // overlap the square roots of several groups.
+  HWY_NOINLINE void update_diagonal_blocks(int64_t col) const {
     const auto a = matrix().from(col, col);
     const auto l = l_.from(col, col);
-    for_each_group([&](int64_t at) SHEAF_INLINED {
-      prefetcher_.step();
-      Corner<F, kTileCols> corner;
-      corner.load(a.shifted(at));
-      corner.subtract(l.shifted(at), col);
-      corner.store(l.shifted(at));
+    for_each_group([&](int64_t at) HWY_ATTR SHEAF_ALWAYS_INLINE {
+      prefetcher_.report(1);
+      DiagonalBlock<F, kTileCols> block;
+      block.load(a.shifted(at));
+      block.subtract(l.shifted(at), col);
+      block.store(l.shifted(at));
     });
   }
 
   template <int Cols>
-  SHEAF_WHOLE void factor_corners(const Values& given, int64_t col) const {
+  HWY_NOINLINE void factor_diagonal_blocks(const Values& given, int64_t col) const {
     const auto l = l_.from(col, col);
     const auto a = InPlace ? given.from(col, col) : l;
     const auto inverses = inverses_.from(0, col);
-    for_each_group([&](int64_t at) SHEAF_INLINED {
-      prefetcher_.step();
-      Corner<F, Cols> corner;
-      corner.load(a.shifted(at));
-      corner.factor();
-      corner.store(l.shifted(at));
-      corner.store_inverses(inverses.shifted(at));
+    for_each_group([&](int64_t at) HWY_ATTR SHEAF_ALWAYS_INLINE {
+      prefetcher_.report(1);
+      DiagonalBlock<F, Cols> block;
+      block.load(a.shifted(at));
+      block.factor();
+      block.store(l.shifted(at));
+      block.store_inverses(inverses.shifted(at));
     });
   }
 
+  // L from that diagonal element on, or for a backward step its transpose with both axes reversed.
   template <class Step>
-  SHEAF_INLINE auto diagonal_block(int64_t index, Step step) const {
+  HWY_INLINE auto triangle_at(int64_t index, Step step) const {
     T* origin = l_.at(index, index);
     if constexpr (std::is_same_v<Step, int64_t>) {
       return step > 0 ? View{origin, l_.row, l_.col} : View{origin, -l_.col, -l_.row};
@@ -222,19 +219,19 @@ class Steps {
 
   // Solves the columns [col, col + Cols) of the rows [row, end) of `given` into `solved`, in every group.
   template <int MostRows, int Cols, bool Conjugate, class Col, class Step>
-  SHEAF_WHOLE void solve_block(const Values& given, const Values& solved, int64_t row, int64_t end, Col col,
-                               Step step) const {
+  HWY_NOINLINE void solve_block(const Values& given, const Values& solved, int64_t row, int64_t end, Col col,
+                                Step step) const {
     const int64_t index = step > 0 ? col : order_ - 1 - col;
-    const auto l = diagonal_block(index, step);
+    const auto l = triangle_at(index, step);
     const View inverses{inverses_.at(0, index), Fixed<0>(), times(step, inverses_.col)};
     View x{solved.at(row, index), solved.row, times(step, solved.col)};
     View b{given.at(row, index), given.row, times(step, given.col)};
     int64_t row_count = end - row;
     for (bool inverts = step > 0 && lacks_inverses_; row_count > 0; inverts = false) {
       const int64_t taken = next_tile_rows<MostRows>(row_count);
-      with_fixed<MostRows>(taken, [&](auto tile_rows) SHEAF_INLINED {
-        for_each_group([&](int64_t at) SHEAF_INLINED {
-          if (std::is_same_v<Col, int64_t> || inverts) prefetcher_.step();
+      with_fixed<MostRows>(taken, [&](auto tile_rows) HWY_ATTR SHEAF_ALWAYS_INLINE {
+        for_each_group([&](int64_t at) HWY_ATTR SHEAF_ALWAYS_INLINE {
+          if (std::is_same_v<Col, int64_t> || inverts) prefetcher_.report(1);
           if (inverts) invert_diagonal<Cols>(l.shifted(at), inverses.shifted(at));
           Tile<F, tile_rows, Cols, Conjugate> tile;
           tile.load((InPlace ? b : x).shifted(at));
@@ -249,13 +246,13 @@ class Steps {
   }
 
   template <int Order, class L, class Inverses>
-  static SHEAF_INLINE void invert_diagonal(L l, Inverses inverses) {
+  static HWY_INLINE void invert_diagonal(L l, Inverses inverses) {
     SHEAF_UNROLLED for (int j = 0; j < Order; ++j) {
       hn::Store(hn::Div(hn::Set(D(), 1), F::load_real(l.at(j, j))), D(), inverses.at(0, j));
     }
   }
 
-  SHEAF_INLINE bool all_good(int64_t first_group, int64_t groups) const {
+  HWY_INLINE bool all_good(int64_t first_group, int64_t groups) const {
     auto good = hn::FirstN(D(), kLanes);
     for (int64_t group = first_group; group < first_group + groups; ++group) {
       const auto inverses = inverses_.shifted(group * group_stride_);
@@ -267,7 +264,7 @@ class Steps {
     return hn::AllTrue(D(), good);
   }
 
-  SHEAF_INLINE bool write_info(int32_t* info, int64_t count) const {
+  HWY_INLINE bool write_info(int32_t* info, int64_t count) const {
     std::fill_n(info, count, 0);
     if (HWY_LIKELY(all_good(0, groups_))) return false;
     for (int64_t group = 0; group < groups_; ++group) {
@@ -285,16 +282,16 @@ class Steps {
 
 // One thread's rounds, in scratch memory.
 template <class T, bool Complex>
-class PackedRounds : Steps<T, Complex, false> {
-  using Base = Steps<T, Complex, false>;
+class PackedRounds : public RoundSteps<T, Complex, false> {
+  using Base = RoundSteps<T, Complex, false>;
   using Base::kLanes, Base::kSize, Base::schedule_, Base::problem_, Base::order_, Base::l_, Base::x_;
   using typename Base::F;
 
  public:
-  static SHEAF_WHOLE void run(const LanesSchedule& schedule, const CholeskyOperands& operands, int64_t first,
-                              int64_t last, std::byte* scratch) {
+  static HWY_NOINLINE void run(const LanesSchedule& schedule, const CholeskyOperands& operands, int64_t first,
+                               int64_t last, std::byte* scratch) {
     PackedRounds rounds(schedule, operands, reinterpret_cast<T*>(scratch));
-    rounds.for_each_round(first, last, [&](int64_t item, int64_t count) SHEAF_INLINED {
+    rounds.for_each_round(first, last, [&](int64_t item, int64_t count) HWY_ATTR SHEAF_ALWAYS_INLINE {
       rounds.run_round(item, count, operands.info == nullptr ? nullptr : operands.info + item, item > first);
     });
   }
@@ -313,10 +310,10 @@ class PackedRounds : Steps<T, Complex, false> {
   void run_round(int64_t first, int64_t count, int32_t* info, bool follows_another) {
     bool failed = !problem_.factors() && Base::any_failed(info, count);
     if (!(follows_another && problem_.shares_matrix() && !problem_.factors())) {
-      const Groups<F>& a = matrices_.locate(first, count, 0);
-      a.template move_triangles<Direction::pack>(order_);
+      const GroupsOf<F>& a = matrices_.locate(first, count, 0);
+      a.pack_triangles(order_);
       if (problem_.factors()) failed = this->factor(info, count);
-      if (problem_.stores_factor()) a.template move_triangles<Direction::unpack>(order_);
+      if (problem_.stores_factor()) a.unpack_triangles(order_);
       this->lacks_inverses_ = !problem_.factors();
     }
 
@@ -324,18 +321,18 @@ class PackedRounds : Steps<T, Complex, false> {
     const bool conjugate = Complex && !problem_.conjugate;
     for (int64_t col = 0; col < problem_.rhs_count; col += schedule_.rhs_per_pass) {
       const int64_t cols = std::min(schedule_.rhs_per_pass, problem_.rhs_count - col);
-      const Groups<F>& b = sides_.locate(first, count, col);
-      b.template move_rectangles<Direction::pack>(order_, cols, conjugate);
+      const GroupsOf<F>& b = sides_.locate(first, count, col);
+      b.pack_rectangles(order_, cols, conjugate);
       this->template substitute<Complex>(cols, Fixed<1>());
       this->template substitute<false>(cols, Fixed<-1>());
       if (failed) restore_failed(b, info, count, cols, conjugate);
-      b.template move_rectangles<Direction::unpack>(order_, cols, conjugate);
+      b.unpack_rectangles(order_, cols, conjugate);
     }
   }
 
   // Puts B back into the lanes of failed matrices, so that unpacking changes nothing there.
-  SHEAF_WHOLE void restore_failed(const Groups<F>& groups, const int32_t* info, int64_t count, int64_t cols,
-                                  bool conjugate) const {
+  HWY_NOINLINE void restore_failed(const GroupsOf<F>& groups, const int32_t* info, int64_t count, int64_t cols,
+                                   bool conjugate) const {
     for (int64_t item = 0; item < this->groups_ * kLanes; ++item) {
       if (info[std::min(item, count - 1)] == 0) continue;
       const View b{groups.matrices[item] + groups.offset, groups.row.matrix, groups.col.matrix};
@@ -354,18 +351,19 @@ class PackedRounds : Steps<T, Complex, false> {
 
 // One thread's rounds of whole groups, in the caller's batch-interleaved memory. Scratch memory is interleaved too.
 template <class T, bool Complex>
-class InPlaceRounds : Steps<T, Complex, true> {
-  using Base = Steps<T, Complex, true>;
+class InPlaceRounds : RoundSteps<T, Complex, true> {
+  using Base = RoundSteps<T, Complex, true>;
   using Base::kSize, Base::schedule_, Base::problem_, Base::order_, Base::a_, Base::l_, Base::x_;
   using typename Base::Values;
   static constexpr int kParts = Base::F::kParts;
 
  public:
-  static SHEAF_WHOLE void run(const LanesSchedule& schedule, const CholeskyOperands& operands, int64_t first,
-                              int64_t last, std::byte* scratch) {
+  static HWY_NOINLINE void run(const LanesSchedule& schedule, const CholeskyOperands& operands, int64_t first,
+                               int64_t last, std::byte* scratch) {
     InPlaceRounds rounds(schedule, operands, reinterpret_cast<T*>(scratch));
-    rounds.for_each_round(first, last,
-                          [&](int64_t item, int64_t count) SHEAF_INLINED { rounds.run_round(operands, item, count); });
+    rounds.for_each_round(first, last, [&](int64_t item, int64_t count) HWY_ATTR SHEAF_ALWAYS_INLINE {
+      rounds.run_round(operands, item, count);
+    });
   }
 
  private:
@@ -400,7 +398,7 @@ class InPlaceRounds : Steps<T, Complex, true> {
     }
   }
 
-  SHEAF_WHOLE void copy_failed(Values from, Values to, const int32_t* info, int64_t count, int64_t cols) const {
+  HWY_NOINLINE void copy_failed(Values from, Values to, const int32_t* info, int64_t count, int64_t cols) const {
     for (int64_t item = 0; item < count; ++item) {
       if (info[item] == 0) continue;
       for (int64_t j = 0; j < cols; ++j) {
@@ -416,12 +414,15 @@ class InPlaceRounds : Steps<T, Complex, true> {
 
 template <class T, bool Complex>
 struct Lanes {
+  using Packed = PackedRounds<T, Complex>;
+
   static constexpr LanesKernel::Run in_place() {
     if constexpr (kHasFusedMultiplyAdd) return InPlaceRounds<T, Complex>::run;
     return nullptr;
   }
 
-  static constexpr LanesKernel kEntry{hn::MaxLanes(hn::ScalableTag<T>()), PackedRounds<T, Complex>::run, in_place()};
+  static constexpr LanesKernel kEntry{hn::MaxLanes(hn::ScalableTag<T>()), Packed::kTileRows, Packed::kTileCols,
+                                      Packed::run, in_place()};
 };
 
 }  // namespace

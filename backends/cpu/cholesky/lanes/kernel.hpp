@@ -1,9 +1,11 @@
+// What the plan of cholesky.lanes tells its kernels.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
 #include "backends/common/cholesky/problem.hpp"
+#include "backends/cpu/cholesky/core/upcoming_systems.hpp"
 
 namespace sheaf::impl::cpu {
 
@@ -15,10 +17,11 @@ struct LanesSchedule {
   CholeskyProblem problem;
   int64_t groups_per_round;
   int64_t rhs_per_pass;
-  bool prefetches;
-  bool in_place;  // else the matrices are packed
+  bool in_place;  // on the caller's batch-interleaved storage; otherwise the matrices are packed
+  UpcomingSystems upcoming{};
 
-  // A group's scratch memory, in values: the factor row by row, its inverse diagonal, a pass of right-hand sides.
+  // A group's scratch memory holds the factor row by row, the inverses of its diagonal, and one pass of right-hand
+  // sides. These offsets count values: one element of each matrix in the group.
   bool holds_factor() const { return !in_place || (problem.factors() && !problem.stores_factor()); }
   int64_t pitch() const { return problem.order | 1; }
   int64_t inverses_offset() const { return holds_factor() ? problem.order * pitch() : 0; }
@@ -33,6 +36,7 @@ struct LanesKernel {
                        std::byte* scratch);
 
   int lanes;
+  int tile_rows, tile_cols;
   Run packed;
   Run in_place;  // takes whole groups of batch-interleaved operands; null on the fallback instruction sets
 };

@@ -1,68 +1,78 @@
-#include "backends/cpu/cholesky/lanes/kernel.hpp"
+// cholesky.lanes puts another matrix into each lane of a vector, so that small matrices fill vectors of any width. It
+// is the fastest for most batches.
 
 #include <algorithm>
 #include <string>
 
-#include "backends/common/planner.hpp"
 #include "backends/cpu/cholesky/core/traps.hpp"
-#include "backends/cpu/cholesky/core/views.hpp"
+#include "backends/cpu/cholesky/crossovers.hpp"
 #include "backends/cpu/cholesky/implementations.hpp"
-#include "backends/cpu/cholesky/prefetcher.hpp"
-#include "backends/cpu/cholesky/shares.hpp"
-#include "backends/cpu/memory.hpp"
-#include "backends/cpu/threads.hpp"
+#include "backends/cpu/cholesky/lanes/kernel.hpp"
 
 namespace sheaf::impl::cpu {
 namespace {
 
 constexpr int64_t kLargestOrder = 256;
 
-LanesSchedule schedule_for(const CholeskyProblem& problem, int lanes, int64_t groups, bool in_place) {
-  // 12 is a whole number of tiles and of transposed pieces, for every type and instruction set.
-  const int64_t rhs_per_pass = problem.rhs_count <= 16 ? problem.rhs_count : 12;
+int64_t groups_per_round(const LanesSchedule& schedule, int lanes, bool prefetches, const Machine& machine) {
+  const CholeskyProblem& problem = schedule.problem;
   const int64_t value_bytes = int64_t{lanes} * problem.type.bytes();
-  const int64_t group_bytes = (problem.order * (problem.order + 3) / 2 + problem.order * rhs_per_pass) * value_bytes;
-  const bool prefetches = Prefetcher::is_worthwhile(problem);
-  int64_t wanted = 0;
-  if (in_place) {
+  const int64_t group_bytes = problem.order * (problem.order + 3 + 2 * schedule.rhs_per_pass) / 2 * value_bytes;
+  if (schedule.in_place) {
     // A step has many addresses to set up, and each element is a run of memory of its own: long rounds repay both.
-    wanted = std::max(std::min(cache_sizes().level2 / (3 * group_bytes), 1024 / value_bytes), 256 / value_bytes);
-  } else {
-    // Four groups hide the pivots' latency, and more only spread a step's overhead. Prefetching likes short rounds.
-    const int64_t fitting = cache_sizes().level1 / group_bytes;
-    wanted = prefetches ? std::max(fitting / 6, std::clamp<int64_t>(fitting / 2, 1, 2))
-                        : std::max(fitting / 4, std::clamp<int64_t>(fitting, 1, 4));
-    // Copying batch-interleaved storage in short runs is slow.
-    const int64_t run_bytes = !prefetches || problem.order > 32 ? 128 : 256;
-    if (problem.a.batch == 1) wanted = std::max(wanted, run_bytes / value_bytes);
+    const int64_t fitting = machine.level2.bytes / (3 * group_bytes);
+    return std::max(std::min(fitting, 16 * kCacheLineBytes / value_bytes), 4 * kCacheLineBytes / value_bytes);
   }
-  const int64_t most = std::min<int64_t>(groups, LanesSchedule::kMostMatricesPerRound / lanes);
-  return {problem, std::clamp<int64_t>(wanted, 1, most), rhs_per_pass, prefetches, in_place};
+  // Four groups hide the latency of the square roots, and more only spread a step's overhead. When the next round is
+  // prefetched, it needs room in the cache too.
+  const int64_t fitting = machine.level1.bytes / group_bytes;
+  const int64_t wanted = prefetches ? std::max(fitting / 6, std::clamp<int64_t>(fitting / 2, 1, 2))
+                                    : std::max(fitting / 4, std::clamp<int64_t>(fitting, 1, 4));
+  // Copying batch-interleaved storage in runs of fewer cache lines is slow.
+  const int64_t run_lines = problem.a.batch != 1 ? 0 : !prefetches || problem.order > 32 ? 2 : 4;
+  return std::max(wanted, run_lines * kCacheLineBytes / value_bytes);
 }
 
-bool runs_in_place(const CholeskyProblem& problem, const LanesKernel& kernel) {
-  return kernel.in_place != nullptr && problem.count >= kernel.lanes && is_interleaved(problem) &&
-         in_place_pays_off(problem);
+// How many register tiles the kernel reports to the prefetcher for one group, rounded down.
+int64_t tiles_per_group(const CholeskyProblem& problem, const LanesKernel& kernel) {
+  const int64_t blocks = ceil_div(problem.order, kernel.tile_cols);
+  const int64_t below = std::max<int64_t>(blocks - 2, 0) * (blocks - 1) * kernel.tile_cols / (2 * kernel.tile_rows);
+  const int64_t solving = 2 * (blocks - 1) * ceil_div(problem.rhs_count, kernel.tile_rows);
+  return (problem.factors() ? 2 * blocks - 1 + below : 1) + solving;
+}
+
+LanesSchedule schedule_for(const CholeskyProblem& problem, const LanesKernel& kernel, const Planner& planner) {
+  const Machine& machine = machine_of(planner);
+  // 12 is a whole number of tiles and of transposed pieces, for every type and instruction set.
+  LanesSchedule schedule{
+      problem, 1, problem.rhs_count <= 16 ? problem.rhs_count : 12,
+      kernel.in_place != nullptr && problem.count >= kernel.lanes && in_place_pays_off(problem, planner)};
+  const bool prefetches = prefetching_pays_off(problem, machine);
+  const int64_t most = ceil_div(std::min<int64_t>(problem.count, LanesSchedule::kMostMatricesPerRound), kernel.lanes);
+  const int64_t groups = std::clamp<int64_t>(groups_per_round(schedule, kernel.lanes, prefetches, machine), 1, most);
+  schedule.groups_per_round = groups;
+  if (prefetches) schedule.upcoming = {problem, groups * kernel.lanes, groups * tiles_per_group(problem, kernel)};
+  return schedule;
 }
 
 class LanesPlan final : public CholeskyPlan {
  public:
-  LanesPlan(const CholeskyProblem& problem, const LanesKernel& kernel, int isa, const Shares& shares)
+  LanesPlan(const CholeskyProblem& problem, const LanesKernel& kernel, int isa, const WorkShare& share,
+            const Planner& planner)
       : kernel_(kernel),
-        groups_(ceil_div(problem.count, kernel.lanes)),
-        schedule_(schedule_for(problem, kernel.lanes, groups_, runs_in_place(problem, kernel))),
-        rest_{problem, 1, schedule_.rhs_per_pass, false, false},
+        schedule_(schedule_for(problem, kernel, planner)),
+        rest_{problem, 1, schedule_.rhs_per_pass, false},
         isa_(isa),
-        shares_(shares) {
+        share_(share) {
     const bool has_rest = problem.count % kernel.lanes != 0;
     const int64_t values =
         std::max(schedule_.scratch_groups() * schedule_.group_values(), has_rest ? rest_.group_values() : 0);
-    thread_bytes_ = thread_pitch(values * kernel.lanes * problem.type.bytes(), shares_.threads());
-    reserve_workspace(shares_.threads() * thread_bytes_);
+    thread_bytes_ = thread_pitch(values * kernel.lanes * problem.type.bytes(), share_.workers());
+    reserve_workspace(share_.workers() * thread_bytes_);
   }
 
   void execute(const CholeskyOperands& operands, const Context& context) const override {
-    shares_.run([&](int64_t first, int64_t last, int worker) {
+    share_.run([&](int64_t first, int64_t last, int worker) {
       const TrapsHeld held;
       std::byte* scratch = context.workspace + worker * thread_bytes_;
       const int64_t begin = first * kernel_.lanes;
@@ -76,16 +86,15 @@ class LanesPlan final : public CholeskyPlan {
 
  private:
   std::string details() const override {
-    return describe_run(isa_, schedule_.groups_per_round * kernel_.lanes, shares_.threads()) +
+    return describe_run(isa_, schedule_.groups_per_round * kernel_.lanes, share_.workers()) +
            (schedule_.in_place ? ", in place" : "");
   }
 
-  LanesKernel kernel_;
-  int64_t groups_;
+  const LanesKernel& kernel_;
   LanesSchedule schedule_;
   LanesSchedule rest_;  // after rounds in place, for the matrices that do not fill a vector
   int isa_;
-  Shares shares_;
+  WorkShare share_;  // of the groups
   int64_t thread_bytes_ = 0;
 };
 
@@ -94,14 +103,15 @@ class LanesPlan final : public CholeskyPlan {
 Attempt<CholeskyProblem> plan_lanes_cholesky(const CholeskyProblem& problem, const Planner& planner) {
   if (!problem.is_plain()) return kNotPlain;
   if (problem.order > kLargestOrder) return Decline{"a matrix for each lane would take too much scratch memory"};
-  const LanesKernel& kernel = lanes_kernel(planner.isa(), problem.type);
-  const double nanoseconds = estimated_nanoseconds(problem, kernel.lanes * bytes_of(problem.type.real));
-  const Threads threads = useful_threads(planner.threads(), problem.count, nanoseconds);
-  if (!planner.named() && !lanes_pay_off(problem, kernel.lanes, threads)) {
+  const int isa = isa_for_lanes(problem, planner);
+  const LanesKernel& kernel = lanes_kernel(isa, problem.type);
+  // The threads are those that single matrices would get, since cholesky.blocked shares out those.
+  Work work = work_of(problem, machine_of(planner), problem.count);
+  if (!planner.named() && !lanes_pay_off(problem, planner, kernel.lanes, WorkShare(planner, work).workers())) {
     return Decline{"the matrices are too large or too few"};
   }
-  const Shares shares(problem, threads, ceil_div(problem.count, kernel.lanes), nanoseconds);
-  return planner.make<LanesPlan>(problem, kernel, planner.isa(), shares);
+  work.tasks = ceil_div(problem.count, kernel.lanes);
+  return planner.make<LanesPlan>(problem, kernel, isa, WorkShare(planner, work), planner);
 }
 
 }  // namespace sheaf::impl::cpu

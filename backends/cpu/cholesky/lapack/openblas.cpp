@@ -5,18 +5,20 @@
 
 #include <algorithm>
 #include <atomic>
+#include <climits>
 #include <cstring>
 #include <mutex>
 #include <new>
 #include <string>
 #include <string_view>
 #include <thread>
+#include <vector>
 
+#include "backends/common/arithmetic.hpp"
 #include "backends/common/error.hpp"
 #include "backends/common/shared_library.hpp"
 #include "backends/cpu/cholesky/core/traps.hpp"
 #include "backends/cpu/memory.hpp"
-#include "backends/cpu/threads.hpp"
 
 namespace sheaf::impl::cpu {
 namespace {
@@ -79,6 +81,22 @@ void make_permits(int count) {
       });
 }
 
+// Starts that many threads, which all live at one time, and ends them again.
+bool can_start_threads(int count) {
+  std::vector<pthread_t> started(count);
+  std::mutex gate;
+  const auto pass = [](void* closed) -> void* {
+    const std::lock_guard passing(*static_cast<std::mutex*>(closed));
+    return nullptr;
+  };
+  int running = 0;
+  gate.lock();
+  while (running < count && pthread_create(&started[running], nullptr, pass, &gate) == 0) ++running;
+  gate.unlock();
+  for (int index = 0; index < running; ++index) pthread_join(started[index], nullptr);
+  return running == count;
+}
+
 void require_room(int callers, int new_threads) {
   require_memory((callers + new_threads) * kBytesPerThread);
   if (!can_start_threads(new_threads)) fail(SHEAF_OUT_OF_MEMORY, "OpenBLAS could not start ", new_threads, " threads");
@@ -131,6 +149,14 @@ const OpenBlas* OpenBlas::open(const char** missing) {
   if (library == nullptr)
     *missing = why_missing != nullptr ? why_missing : "too little memory, or too few threads, for OpenBLAS";
   return library;
+}
+
+// Parts of OpenBLAS multiply an index by the pitch in 32 bits, and twice that for a complex type.
+bool OpenBlas::can_index(int64_t pitch, int64_t lines) { return capped_product(pitch, lines) <= INT_MAX / 2; }
+
+const OpenBlas* OpenBlas::open_for(int64_t rows, int64_t cols) {
+  const char* missing = nullptr;
+  return can_index(rows, cols) ? open(&missing) : nullptr;
 }
 
 OpenBlas::OpenBlas() {

@@ -1,3 +1,4 @@
+// Opens OpenBLAS at first use, and keeps it from ending or hanging the process.
 #pragma once
 
 #include <cstdint>
@@ -29,8 +30,12 @@ class OpenBlas {
   // Null, with the reason in `missing`, if the library cannot be used.
   static const OpenBlas* open(const char** missing);
 
-  // Before that many threads call it. Throws SHEAF_OUT_OF_MEMORY where OpenBLAS would end the process, or retry for
-  // ever.
+  // Also null if a dense matrix of that size is more than it can index.
+  static const OpenBlas* open_for(int64_t rows, int64_t cols);
+  static bool can_index(int64_t pitch, int64_t lines);
+
+  // Call this before that many threads call the library. Throws SHEAF_OUT_OF_MEMORY where OpenBLAS would end the
+  // process, or retry for ever.
   void prepare_for(int callers) const;
 
   const Routines& routines(ElementType type) const { return routines_[type.complex][type.real == Real::f64]; }

@@ -1,14 +1,14 @@
+// cholesky.lapack hands matrices that outgrow the caches to OpenBLAS.
+
 #include <algorithm>
-#include <climits>
 #include <optional>
 #include <string>
 
-#include "backends/common/planner.hpp"
 #include "backends/cpu/cholesky/core/traps.hpp"
 #include "backends/cpu/cholesky/core/views.hpp"
+#include "backends/cpu/cholesky/crossovers.hpp"
 #include "backends/cpu/cholesky/implementations.hpp"
 #include "backends/cpu/cholesky/lapack/openblas.hpp"
-#include "backends/cpu/threads.hpp"
 
 namespace sheaf::impl::cpu {
 namespace {
@@ -22,8 +22,7 @@ struct FortranLayout {
 std::optional<FortranLayout> fortran_layout(int64_t rows, int64_t cols, const BatchStrides& strides) {
   const auto pitch = [](int64_t length, int64_t step, int64_t lines, int64_t line_step) -> int64_t {
     if (lines <= 1) line_step = length;
-    // Parts of OpenBLAS multiply an index by the pitch in 32 bits, and twice that for a complex type.
-    const bool fits = capped_product(magnitude(line_step), lines) <= INT_MAX / 2;
+    const bool fits = OpenBlas::can_index(magnitude(line_step), lines);
     return (length == 1 || step == 1) && line_step >= length && fits ? line_step : 0;
   };
   if (const int64_t found = pitch(rows, strides.row, cols, strides.col)) return {{false, static_cast<int>(found)}};
@@ -103,8 +102,8 @@ class LapackPlan final : public CholeskyPlan {
   LapackPlan(const OpenBlas& library, const Calls& calls, const Planner& planner)
       : library_(library),
         calls_(calls),
-        threads_(useful_threads(Threads(planner.threads()).at_most(library.most_callers()), calls.problem.count,
-                                estimated_nanoseconds(calls.problem, 16))) {
+        share_(planner.with_threads(std::min(planner.threads(), library.most_callers())),
+               work_of(calls.problem, machine_of(planner), calls.problem.count)) {
     if (calls.problem.type.complex && !calls.problem.factors()) {
       own_solve_ = make_blocked_cholesky(calls.problem, planner);
       reserve_workspace(own_solve_->workspace_bytes());
@@ -118,9 +117,9 @@ class LapackPlan final : public CholeskyPlan {
       if (!entry_for<DiagonalsAreReal>(problem.type)(problem, operands)) return own_solve_->execute(operands, context);
     }
     // Threads of ours around threads of OpenBLAS would oversubscribe the cores.
-    const Threads threads = library_.threads() > 1 ? Threads() : threads_;
-    library_.prepare_for(threads.workers);
-    parallel_for(problem.count, threads, [&](int64_t first, int64_t last, int /*worker*/) {
+    const WorkShare share = library_.threads() > 1 ? WorkShare() : share_;
+    library_.prepare_for(share.workers());
+    share.run(problem.count, [&](int64_t first, int64_t last, int /*worker*/) {
       const TrapsHeld held;
       for (int64_t index = first; index < last; ++index) {
         const OpenBlas::Permit permit;
@@ -134,7 +133,7 @@ class LapackPlan final : public CholeskyPlan {
 
   const OpenBlas& library_;
   Calls calls_;
-  Threads threads_;
+  WorkShare share_;
   PlanPtr<CholeskyProblem> own_solve_;
 };
 
@@ -150,12 +149,6 @@ Attempt<CholeskyProblem> plan_lapack_cholesky(const CholeskyProblem& problem, co
   const OpenBlas* library = OpenBlas::open(&missing);
   if (library == nullptr) return Decline{missing};
   return planner.make<LapackPlan>(*library, Calls{library->routines(problem.type), problem, *a, *b}, planner);
-}
-
-bool lapack_can_take_packed(const CholeskyProblem& problem) {
-  const char* missing = nullptr;
-  return capped_product(problem.order, std::max(problem.order, problem.rhs_count)) <= INT_MAX / 2 &&
-         OpenBlas::open(&missing) != nullptr;
 }
 
 }  // namespace sheaf::impl::cpu

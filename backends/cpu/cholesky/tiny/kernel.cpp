@@ -1,3 +1,5 @@
+// The kernels of cholesky.tiny: one for each order, fully unrolled.
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/cholesky/tiny/kernel.cpp"
 #include <hwy/foreach_target.h>
@@ -14,7 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::HWY_NAMESPACE {
 namespace {
 
-// Loads, factors, solves and stores F::kItems matrices at a time. The arrays here are only names for registers.
+// Loads, factors, solves and stores F::kItems matrices at a time. The compiler keeps the arrays here in registers.
 template <class F, int Order>
 class InRegisters {
   using T = typename F::T;
@@ -24,22 +26,23 @@ class InRegisters {
   static constexpr int kSize = F::kSize;
 
  public:
-  static SHEAF_WHOLE void run(const CholeskyProblem& given, const CholeskyOperands& operands, int64_t first,
-                              int64_t last) {
+  static HWY_NOINLINE void run(const CholeskyProblem& given, const CholeskyOperands& operands, int64_t first,
+                               int64_t last) {
     const CholeskyProblem problem = given;
+    const bool factors = problem.factors(), stores_factor = problem.stores_factor();
     const Batch<T, F::kParts> a{operands.a, problem.a}, b{operands.b, problem.b};
     int32_t* const info = operands.info;
     for (int64_t index = first; index < last; index += F::kItems) {
       T cells[Order * Order * kSize];
       const View triangle{cells, Fixed<Order * kSize>(), Fixed<kSize>()};
       move_triangle<Direction::pack>(a.matrix(index), problem.a.batch, triangle);
-      Corner<F, Order> corner;
+      DiagonalBlock<F, Order> corner;
       corner.load(triangle);
       Mask good;
-      if (problem.factors()) {
+      if (factors) {
         corner.factor();
         good = write_info(corner, info + index);
-        if (problem.stores_factor()) {
+        if (stores_factor) {
           corner.store(triangle);
           move_triangle<Direction::unpack>(a.matrix(index), problem.a.batch, triangle);
         }
@@ -58,9 +61,9 @@ class InRegisters {
   }
 
  private:
-  // A value that needs no transposition.
+  // Moves a value whose numbers lie side by side.
   template <Direction Way>
-  static SHEAF_INLINE void move_value(T* numbers, T* cell) {
+  static HWY_INLINE void move_value(T* numbers, T* cell) {
     if constexpr (F::kItems == 1) {
       F::store(F::load(Way == Direction::pack ? numbers : cell), Way == Direction::pack ? cell : numbers);
     } else {
@@ -69,7 +72,7 @@ class InRegisters {
   }
 
   template <Direction Way, int Elements>
-  static SHEAF_INLINE void move_line(T* numbers, int64_t batch_stride, T* cells, int step) {
+  static HWY_INLINE void move_line(T* numbers, int64_t batch_stride, T* cells, int step) {
     if constexpr (F::kItems > 1) {
       const auto address = [&](int item) { return numbers + item * batch_stride * F::kParts; };
       Piece<F>::template move<Way, Elements>(address, cells, step, Piece<F>::sign_for(false));
@@ -77,8 +80,8 @@ class InRegisters {
   }
 
   template <Direction Way, bool Columns, int Length = Order, class Cells>
-  static SHEAF_INLINE void move_lines(View<T> a, int64_t batch_stride, Cells cells) {
-    T* origin = pinned(a.origin);
+  static HWY_INLINE void move_lines(View<T> a, int64_t batch_stride, Cells cells) {
+    T* origin = opaque(a.origin);
     if constexpr (Columns) {
       constexpr int kCol = Order - Length;
       move_line<Way, Length>(origin + kCol * (F::kParts + a.col), batch_stride, cells.at(kCol, kCol), Order * kSize);
@@ -89,7 +92,7 @@ class InRegisters {
   }
 
   template <Direction Way, class Cells>
-  static SHEAF_INLINE void move_triangle(View<T> a, int64_t batch_stride, Cells cells) {
+  static HWY_INLINE void move_triangle(View<T> a, int64_t batch_stride, Cells cells) {
     if (F::kItems == 1 || batch_stride == 1) {
       SHEAF_UNROLLED for (int i = 0; i < Order; ++i) {
         SHEAF_UNROLLED for (int j = 0; j <= i; ++j) move_value<Way>(a.at(i, j), cells.at(i, j));
@@ -102,16 +105,16 @@ class InRegisters {
   }
 
   template <Direction Way>
-  static SHEAF_INLINE void move_column(View<T> b, int64_t batch_stride, T* cells) {
+  static HWY_INLINE void move_column(View<T> b, int64_t batch_stride, T* cells) {
     if (F::kItems == 1 || batch_stride == 1) {
       SHEAF_UNROLLED for (int i = 0; i < Order; ++i) move_value<Way>(b.at(i, 0), cells + i * kSize);
     } else {
-      move_line<Way, Order>(pinned(b.origin), batch_stride, cells, kSize);
+      move_line<Way, Order>(opaque(b.origin), batch_stride, cells, kSize);
     }
   }
 
   // The lanes of failed matrices keep B.
-  static SHEAF_INLINE void solve(const Corner<F, Order>& corner, T* column, bool conjugate, Mask good) {
+  static HWY_INLINE void solve(const DiagonalBlock<F, Order>& corner, T* column, bool conjugate, Mask good) {
     const auto sign = conjugate ? hn::SignBit(D()) : hn::Zero(D());
     Value x[Order];
     SHEAF_UNROLLED for (int i = 0; i < Order; ++i) {
@@ -129,7 +132,7 @@ class InRegisters {
     }
   }
 
-  static SHEAF_INLINE Mask write_info(const Corner<F, Order>& corner, int32_t* info) {
+  static HWY_INLINE Mask write_info(const DiagonalBlock<F, Order>& corner, int32_t* info) {
     auto least = corner.inverses[0];
     SHEAF_UNROLLED for (int j = 1; j < Order; ++j) least = hn::Min(least, corner.inverses[j]);
     const Mask good = pivots_are_good(D(), least, corner.inverses[Order - 1]);
@@ -139,12 +142,12 @@ class InRegisters {
       T inverses[Order * F::kItems];
       corner.store_inverses(View{inverses, Fixed<0>(), Fixed<F::kItems>()});
       _Pragma("GCC unroll 1") for (int item = 0; item < F::kItems; ++item) info[item] =
-          first_bad_pivot(inverses + item, F::kItems, pinned(Order));
+          first_bad_pivot(inverses + item, F::kItems, opaque(Order));
     }
     return good;
   }
 
-  static SHEAF_INLINE Mask read_info(const int32_t* info) {
+  static HWY_INLINE Mask read_info(const int32_t* info) {
     const auto minors = hn::LoadU(hn::Rebind<int32_t, D>(), info);
     if constexpr (sizeof(T) == sizeof(int32_t)) {
       return hn::Eq(hn::ConvertTo(D(), minors), hn::Zero(D()));

@@ -1,3 +1,4 @@
+// What the plan of cholesky.tiny knows of its kernels.
 #pragma once
 
 #include <cstdint>
@@ -11,9 +12,9 @@ inline constexpr int kLargestTinyOrder = 7;
 struct TinyKernel {
   using Run = void (*)(const CholeskyProblem& problem, const CholeskyOperands& operands, int64_t first, int64_t last);
 
-  // Either is null if there is none for this type, order and instruction set.
+  // Each takes the matrices [first, last), and is null if there is none for this type, order and instruction set.
   Run one_by_one;
-  // Takes whole groups of strided matrices in which A has a unit stride, and B one between rows or between matrices.
+  // Takes `lanes` strided matrices at a time. A needs a unit stride, and B one between rows or between matrices.
   Run in_groups;
   int lanes;
 };

@@ -1,13 +1,12 @@
-#include "backends/cpu/cholesky/tiny/kernel.hpp"
+// cholesky.tiny keeps whole matrices in registers. It needs no scratch memory and has the least overhead, so it suits
+// the smallest orders and the shortest batches.
 
 #include <string>
 
-#include "backends/common/planner.hpp"
 #include "backends/cpu/cholesky/core/traps.hpp"
-#include "backends/cpu/cholesky/core/views.hpp"
+#include "backends/cpu/cholesky/crossovers.hpp"
 #include "backends/cpu/cholesky/implementations.hpp"
-#include "backends/cpu/cholesky/shares.hpp"
-#include "backends/cpu/threads.hpp"
+#include "backends/cpu/cholesky/tiny/kernel.hpp"
 
 namespace sheaf::impl::cpu {
 namespace {
@@ -25,13 +24,15 @@ class TinyPlan final : public CholeskyPlan {
       : problem_(problem), kernel_(kernel), isa_(planner.isa()) {
     if (!grouped) return;
     groups_ = problem.count / kernel.lanes;
-    const double nanoseconds = estimated_nanoseconds(problem, kernel.lanes * bytes_of(problem.type.real)) * 2 / 3;
-    shares_ = {problem, planner.threads(), groups_, nanoseconds};
+    if (planner.threads() == 1) return;
+    Work work = work_of(problem, machine_of(planner), groups_);
+    work.nanoseconds *= 2.0 / 3;  // the estimate includes packing
+    share_ = {planner, work};
   }
 
   void execute(const CholeskyOperands& operands, const Context& /*context*/) const override {
     if (groups_ > 0) {
-      shares_.run([&](int64_t first, int64_t last, int /*worker*/) {
+      share_.run(groups_, [&](int64_t first, int64_t last, int /*worker*/) {
         const TrapsHeld held;
         kernel_.in_groups(problem_, operands, first * kernel_.lanes, last * kernel_.lanes);
       });
@@ -42,14 +43,12 @@ class TinyPlan final : public CholeskyPlan {
   }
 
  private:
-  std::string details() const override {
-    return describe_run(isa_, groups_ > 0 ? kernel_.lanes : 1, shares_.threads());
-  }
+  std::string details() const override { return describe_run(isa_, groups_ > 0 ? kernel_.lanes : 1, share_.workers()); }
 
   CholeskyProblem problem_;
   const TinyKernel& kernel_;
   int isa_;
-  Shares shares_;
+  WorkShare share_;
   int64_t groups_ = 0;
 };
 
@@ -62,7 +61,7 @@ Attempt<CholeskyProblem> plan_tiny_cholesky(const CholeskyProblem& problem, cons
   const TinyKernel& kernel = tiny_kernel(planner.isa(), problem.type, problem.order);
   if (kernel.one_by_one == nullptr) return kDoesNotFit;
   const bool grouped = can_group(problem, kernel);
-  if (!planner.named() && !tiny_pays_off(problem, grouped)) return Decline{"packing the matrices is faster"};
+  if (!planner.named() && !tiny_pays_off(problem, planner, grouped)) return Decline{"packing the matrices is faster"};
   return planner.make<TinyPlan>(problem, kernel, grouped, planner);
 }
 

@@ -4,7 +4,14 @@
 namespace sheaf::impl::cpu {
 namespace {
 
-void set_intel_avx512_costs([[maybe_unused]] Costs& costs) {}
+void set_intel_avx512_cholesky_costs(CholeskyCosts& costs) {
+  costs.slowness = 2.3;
+  // At order 600, cholesky.blocked is twice as fast as OpenBLAS, as it is on a Zen 5. So these follow that family's.
+  costs.lapack_threaded = {1400, 1100, 1100, 760};
+  costs.lapack_serial = {2500, 2000, 2000, 1400};
+}
+
+void set_intel_avx512_costs(Costs& costs) { set_intel_avx512_cholesky_costs(costs.cholesky); }
 
 }  // namespace
 

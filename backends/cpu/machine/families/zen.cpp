@@ -4,7 +4,11 @@
 namespace sheaf::impl::cpu {
 namespace {
 
-void set_zen_costs([[maybe_unused]] Costs& costs) {}
+void set_zen_cholesky_costs(CholeskyCosts& costs) {
+  costs.slowness = 1;  // the generic crossovers are this family's
+}
+
+void set_zen_costs(Costs& costs) { set_zen_cholesky_costs(costs.cholesky); }
 
 }  // namespace
 
