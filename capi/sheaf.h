@@ -88,21 +88,28 @@ enum {
   SHEAF_OPERAND_B = 72,
   SHEAF_OPERAND_C = 73,
   SHEAF_OPERAND_IN = 74,
-  SHEAF_OPERAND_OUT = 75
+  SHEAF_OPERAND_OUT = 75,
+  SHEAF_OPERAND_KERNEL = 76,
+  SHEAF_OPERAND_PREPARED = 77,
+  SHEAF_OPERAND_WINDOW = 78
 };
 enum { SHEAF_LAYOUT_ROW_MAJOR = 101, SHEAF_LAYOUT_COL_MAJOR = 102 };
 
 /* A descriptor's flag bits. */
 enum {
-  SHEAF_IN_PLACE = 1,         /* the output pointer may equal an input pointer; it also pads the rows of a real FFT */
-  SHEAF_SPLIT_COMPLEX = 2,    /* FFT: real and imaginary parts are separate arrays */
-  SHEAF_KEEP_MATRIX = 4,      /* Cholesky: factor_solve leaves A unchanged */
-  SHEAF_CROP_OR_PAD = 8,      /* FFT: the input's extents may differ from the lengths */
-  SHEAF_BROADCAST = 16,       /* an input's stride may be zero */
-  SHEAF_DESTROY_INPUT = 32,   /* FFT: the input may be overwritten */
-  SHEAF_HALF_ARITHMETIC = 64, /* FFT on 16-bit data: a backend may compute in it, with less range and accuracy */
-  SHEAF_FACTORED = 4096,      /* posdef: A holds its factor already */
-  SHEAF_BOTH_TRIANGLES = 8192 /* posdef, product: a Hermitian result is mirrored to its other triangle */
+  SHEAF_IN_PLACE = 1,          /* the output pointer may equal an input pointer; it also pads the rows of a real FFT */
+  SHEAF_SPLIT_COMPLEX = 2,     /* FFT: real and imaginary parts are separate arrays */
+  SHEAF_KEEP_MATRIX = 4,       /* Cholesky: factor_solve leaves A unchanged */
+  SHEAF_CROP_OR_PAD = 8,       /* FFT, DCT: the input's extents may differ from the lengths */
+  SHEAF_BROADCAST = 16,        /* an input's stride may be zero */
+  SHEAF_DESTROY_INPUT = 32,    /* FFT: the input may be overwritten */
+  SHEAF_HALF_ARITHMETIC = 64,  /* FFT on 16-bit data: a backend may compute in it, with less range and accuracy */
+  SHEAF_ORTHOGONALIZE = 128,   /* DCT: the end points are weighted as in an orthogonal transform */
+  SHEAF_CORRELATE = 256,       /* convolution: the kernel is reversed and conjugated */
+  SHEAF_KERNEL_SPECTRUM = 512, /* convolution: the kernel is given by its FFT */
+  SHEAF_CENTER_FRAMES = 1024,  /* short-time FFT: frame f is centred on sample f*hop */
+  SHEAF_FACTORED = 4096,       /* posdef: A holds its factor already */
+  SHEAF_BOTH_TRIANGLES = 8192  /* posdef, product: a Hermitian result is mirrored to its other triangle */
 };
 
 enum { SHEAF_MAX_RANK = 32, SHEAF_WORKSPACE_ALIGNMENT = 256 };
@@ -406,11 +413,11 @@ enum {
   SHEAF_DST_III = 137,
   SHEAF_DST_IV = 138
 };
-/* A flag, as SciPy's `orthogonalize`. It multiplies by sqrt(2) each input that stands outside the sum above, and
- * divides by sqrt(2) each output that stands outside the sum of the inverse. */
-enum { SHEAF_ORTHOGONALIZE = 128 };
 
-/* The other flags are SHEAF_IN_PLACE, SHEAF_CROP_OR_PAD and SHEAF_BROADCAST. The output has the input's shape, with the
+/* The flag SHEAF_ORTHOGONALIZE is SciPy's `orthogonalize`. It multiplies by sqrt(2) each input that stands outside the
+ * sum above, and divides by sqrt(2) each output that stands outside the sum of the inverse.
+ *
+ * The other flags are SHEAF_IN_PLACE, SHEAF_CROP_OR_PAD and SHEAF_BROADCAST. The output has the input's shape, with the
  * transformed axes at their lengths. */
 typedef struct sheaf_dct_desc {
   uint32_t struct_size, flags;
@@ -440,19 +447,15 @@ enum {
   SHEAF_CONVOLVE_VALID = 143,   /* the |n - m| + 1 points from min(n, m) - 1, which use none of those zeros */
   SHEAF_CONVOLVE_CIRCULAR = 144 /* n points, with in[(i - j) mod n]; m is at most n */
 };
-/* Flags. */
-enum {
-  /* Convolves with the reversed and conjugated kernel, as scipy.signal.correlate does. The circular correlation is
-   * out[i] = sum over j of conj(kernel[j]) * in[(i + j) mod n]. */
-  SHEAF_CORRELATE = 256,
-  /* `kernel` holds the unscaled forward FFT of the kernel along the listed axes, in natural order. kernel_shape still
-   * counts samples. For a real dtype that is a half spectrum, with m/2 + 1 complex bins along the last listed axis;
-   * kernel_strides count complex elements. */
-  SHEAF_KERNEL_SPECTRUM = 512
-};
-enum { SHEAF_OPERAND_KERNEL = 76, SHEAF_OPERAND_PREPARED = 77 };
 
-/* The other flags are SHEAF_IN_PLACE (out may equal in) and SHEAF_BROADCAST. Along a batch axis the two shapes are
+/* The flag SHEAF_CORRELATE convolves with the reversed and conjugated kernel, as scipy.signal.correlate does. The
+ * circular correlation is out[i] = sum over j of conj(kernel[j]) * in[(i + j) mod n].
+ *
+ * With SHEAF_KERNEL_SPECTRUM, `kernel` holds the unscaled forward FFT of the kernel along the listed axes, in natural
+ * order. kernel_shape still counts samples. For a real dtype that is a half spectrum, with m/2 + 1 complex bins along
+ * the last listed axis; kernel_strides count complex elements.
+ *
+ * The other flags are SHEAF_IN_PLACE (out may equal in) and SHEAF_BROADCAST. Along a batch axis the two shapes are
  * equal, or one of them is 1 and that operand is broadcast, as in NumPy; this needs no flag. */
 typedef struct sheaf_convolution_desc {
   uint32_t struct_size, flags;
@@ -491,12 +494,10 @@ enum {
    * Each sample is then divided by the sum of the squared window values that met it, or is zero where that sum is. */
   SHEAF_STFT_INVERSE = 153
 };
-/* A flag: the signal is first extended at each end by window_length/2 reflected samples (..., x[2], x[1], x[0], x[1],
- * ...), so frame f is centred on sample f*hop. The inverse leaves those samples out again. */
-enum { SHEAF_CENTER_FRAMES = 1024 };
-enum { SHEAF_OPERAND_WINDOW = 78 };
 
-/* A transform and its inverse differ only in `kind`. The other flag is SHEAF_BROADCAST. */
+/* With the flag SHEAF_CENTER_FRAMES, the signal is first extended at each end by window_length/2 reflected samples
+ * (..., x[2], x[1], x[0], x[1], ...), and the inverse leaves those samples out again. The other flag is
+ * SHEAF_BROADCAST. A transform and its inverse differ only in `kind`. */
 typedef struct sheaf_stft_desc {
   uint32_t struct_size, flags;
   int32_t kind, precision;        /* SHEAF_STFT_*; SHEAF_F32 or SHEAF_F64 */

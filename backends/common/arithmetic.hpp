@@ -10,6 +10,14 @@ SHEAF_HOST_DEVICE constexpr int64_t ceil_div(int64_t value, int64_t divisor) { r
 SHEAF_HOST_DEVICE constexpr int64_t round_up(int64_t value, int64_t step) { return ceil_div(value, step) * step; }
 SHEAF_HOST_DEVICE constexpr int64_t magnitude(int64_t value) { return value < 0 ? -value : value; }
 
+// Splits the lowest digit off a mixed-radix index.
+SHEAF_HOST_DEVICE constexpr int64_t take_digit(int64_t& index, int64_t base) {
+  const int64_t rest = index < base ? 0 : index / base;
+  const int64_t digit = index - rest * base;
+  index = rest;
+  return digit;
+}
+
 // More bytes than any machine has, with room left to add and align a few such sizes.
 inline constexpr int64_t kTooLarge = int64_t{1} << 56;
 

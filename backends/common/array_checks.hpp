@@ -1,4 +1,4 @@
-// Checks of the shape and the strides by which a descriptor gives an array of any rank.
+// Checks of the fields by which a descriptor gives an array of any rank, and a transform along some of its axes.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +8,16 @@
 
 namespace sheaf::impl {
 
-// The extents of desc.shape, for a rank from `least_rank` on.
-Axes<int64_t> checked_array_shape(int32_t rank, const int64_t* shape, int least_rank);
+// The extents of the field `name`, for a rank from `least_rank` on.
+Axes<int64_t> checked_array_shape(int32_t rank, const int64_t* shape, int least_rank, const char* name = "desc.shape");
+
+// The entries of desc.axes, counted from zero; null means the last ones.
+Axes<int> checked_array_axes(int32_t rank, int32_t axis_count, const int64_t* axes);
+
+Real checked_precision(int32_t precision);
+
+// The factor that desc.scaling and desc.scale give a transform of that logical size.
+double checked_scale(int32_t scaling, double scale, long double size);
 
 // Null strides are dense and row-major; if `row_length` is not zero, they give the last axis that much room. The
 // strides of an empty array, and those of axes of extent 1, come out as zero. A refusal calls them `name`.

@@ -12,8 +12,11 @@ constexpr double kNanosecondsPerStagedByte = 0.1;
 
 }  // namespace
 
-Chunks::Chunks(const Axes<LoopAxis>& loops, int64_t item_bytes, const Planner& planner) : loops_(loops) {
-  const int64_t chunk_bytes = planner.backend().traits().chunk_bytes;
+Chunks::Chunks(const Axes<LoopAxis>& loops, int64_t item_bytes, const Planner& planner, int64_t chunk_bytes,
+               int64_t rounds)
+    : loops_(loops) {
+  const int64_t usual_bytes = planner.backend().traits().chunk_bytes;
+  if (chunk_bytes == 0) chunk_bytes = usual_bytes;
   int64_t room = std::max<int64_t>(chunk_bytes / item_bytes, 1);
   for (cut_loop_ = loops.size() - 1; cut_loop_ >= 0 && loops[cut_loop_].length <= room; --cut_loop_) {
     room /= loops[cut_loop_].length;
@@ -22,8 +25,8 @@ Chunks::Chunks(const Axes<LoopAxis>& loops, int64_t item_bytes, const Planner& p
   cut_ = room > kItemGroup ? room - room % kItemGroup : room;
   count_ = ceil_div(loops[cut_loop_].length, cut_);
   for (int loop = 0; loop < cut_loop_; ++loop) count_ *= loops[loop].length;
-  if (item_bytes > kMostChunksInThreadedItem * chunk_bytes) return;
-  const int64_t bytes = capped_product(count_, std::max(item_bytes, chunk_bytes));
+  if (item_bytes > kMostChunksInThreadedItem * usual_bytes) return;
+  const int64_t bytes = capped_product(capped_product(count_, rounds), std::max(item_bytes, chunk_bytes));
   share_ = WorkShare(planner, {count_, kNanosecondsPerStagedByte * static_cast<double>(bytes), bytes});
 }
 

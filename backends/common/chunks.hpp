@@ -28,7 +28,9 @@ struct LoopAxis {
 // Cuts a nest of loops into chunks of about a backend's staging size: the innermost loops whole, and a part of one.
 class Chunks {
  public:
-  Chunks(const Axes<LoopAxis>& loops, int64_t item_bytes, const Planner& planner);
+  // `chunk_bytes` replaces that size, unless it is zero. Each chunk stages that much `rounds` times.
+  Chunks(const Axes<LoopAxis>& loops, int64_t item_bytes, const Planner& planner, int64_t chunk_bytes = 0,
+         int64_t rounds = 1);
 
   int64_t count() const { return count_; }
   int workers() const { return share_.workers(); }

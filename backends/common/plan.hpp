@@ -12,12 +12,16 @@ namespace sheaf::impl {
 // SHEAF_WORKSPACE_ALIGNMENT. Kernels do without sheaf.h, so that a new call does not rebuild them.
 inline constexpr int64_t kWorkspaceAlignment = 256;
 
+struct Upcoming;
+
 // Where one execution runs. The workspace is aligned to kWorkspaceAlignment and holds anything.
 struct Context {
   void* stream = nullptr;
   std::byte* workspace = nullptr;
+  const Upcoming* upcoming = nullptr;  // a hint, which any plan may ignore
 
   Context from(int64_t workspace_offset) const { return {stream, workspace + workspace_offset}; }
+  Context before(const Upcoming& next) const { return {stream, workspace, &next}; }
 };
 
 // How far apart threads keep workspaces of this size. A core's prefetchers run well past the end of a block, and would

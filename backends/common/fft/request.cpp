@@ -1,8 +1,8 @@
 #include "backends/common/fft/request.hpp"
 
 #include <algorithm>
-#include <cmath>
 
+#include "backends/common/array_checks.hpp"
 #include "backends/common/descriptor.hpp"
 
 namespace sheaf::impl {
@@ -19,45 +19,6 @@ FftKind checked_kind(int32_t kind) {
   return kKinds[kind - SHEAF_FFT_FORWARD];
 }
 
-Real checked_precision(int32_t precision) {
-  if (precision < SHEAF_F32 || precision > SHEAF_BF16) {
-    refuse("desc.precision is ", Named{precision}, ", but must be SHEAF_F16, SHEAF_BF16, SHEAF_F32 or SHEAF_F64");
-  }
-  constexpr Real kPrecisions[] = {Real::f32, Real::f64, Real::f16, Real::bf16};
-  return kPrecisions[precision - SHEAF_F32];
-}
-
-Axes<int64_t> checked_shape(const sheaf_fft_desc& desc) {
-  if (desc.rank < 1 || desc.rank > SHEAF_MAX_RANK)
-    refuse("desc.rank is ", desc.rank, ", but must be 1 to ", +SHEAF_MAX_RANK);
-  if (desc.shape == nullptr) refuse("desc.shape is null");
-  Axes<int64_t> shape;
-  for (int axis = 0; axis < desc.rank; ++axis) {
-    if (desc.shape[axis] < 0) refuse("desc.shape[", axis, "] is ", desc.shape[axis], ", but must not be negative");
-    shape.push_back(desc.shape[axis]);
-  }
-  return shape;
-}
-
-Axes<int> checked_axes(const sheaf_fft_desc& desc) {
-  if (desc.axis_count < 1 || desc.axis_count > desc.rank) {
-    refuse("desc.axis_count is ", desc.axis_count, ", but must be 1 to the rank, ", desc.rank);
-  }
-  Axes<int> axes;
-  for (int index = 0; index < desc.axis_count; ++index) {
-    const int64_t given = desc.axes != nullptr ? desc.axes[index] : index - desc.axis_count;
-    if (given < -desc.rank || given >= desc.rank) {
-      refuse("desc.axes[", index, "] is ", given, ", which is no axis of an array of rank ", desc.rank);
-    }
-    const auto axis = static_cast<int>(given < 0 ? given + desc.rank : given);
-    if (std::count(axes.begin(), axes.end(), axis) != 0) {
-      refuse("desc.axes[", index, "] is ", given, ", but axis ", axis, " is listed already");
-    }
-    axes.push_back(axis);
-  }
-  return axes;
-}
-
 int64_t checked_length(const sheaf_fft_desc& desc, int index, int axis) {
   if (desc.lengths != nullptr) {
     if (desc.lengths[index] < 1)
@@ -69,22 +30,6 @@ int64_t checked_length(const sheaf_fft_desc& desc, int index, int axis) {
   }
   if (desc.shape[axis] == 0) refuse("desc.shape[", axis, "] is 0, but a transformed axis has a length of at least 1");
   return desc.shape[axis];
-}
-
-double checked_scale(const sheaf_fft_desc& desc, const Axes<FftAxis>& axes) {
-  if (desc.scaling == SHEAF_SCALE_CUSTOM) {
-    if (desc.scale == 0) refuse("desc.scale is 0, but SHEAF_SCALE_CUSTOM needs the factor there");
-    return desc.scale;
-  }
-  if (desc.scaling != SHEAF_SCALE_NONE && desc.scaling != SHEAF_SCALE_BY_SIZE &&
-      desc.scaling != SHEAF_SCALE_BY_SQRT_SIZE) {
-    refuse("desc.scaling is ", Named{desc.scaling}, ", which is not one of SHEAF_SCALE_*");
-  }
-  if (desc.scale != 0) refuse("desc.scale is ", desc.scale, ", which needs desc.scaling to be SHEAF_SCALE_CUSTOM");
-  if (desc.scaling == SHEAF_SCALE_NONE) return 1;
-  long double size = 1;
-  for (const FftAxis& axis : axes) size *= static_cast<long double>(axis.length);
-  return static_cast<double>(1 / (desc.scaling == SHEAF_SCALE_BY_SIZE ? size : std::sqrt(size)));
 }
 
 // Sheaf cannot see the array, so advice to crop or pad holds only if `shape` tells the truth about it.
@@ -100,38 +45,6 @@ double checked_scale(const sheaf_fft_desc& desc, const Axes<FftAxis>& axes) {
          may_advise ? ". If the input does have another extent, set the flag SHEAF_CROP_OR_PAD" : "");
 }
 
-// `row_length` is the room that default strides give the last axis.
-Layout checked_layout(const char* side, ElementType type, const Axes<int64_t>& shape, const int64_t* strides,
-                      int64_t row_length) {
-  Layout layout{type.bytes(), {}};
-  for (const int64_t extent : shape) layout.dimensions.push_back({extent, 0});
-  if (layout.empty()) return layout;
-  int64_t dense = 1;
-  bool overflows = false;
-  for (int axis = shape.size() - 1; axis >= 0; --axis) {
-    if (shape[axis] > 1) layout.dimensions[axis].stride = strides != nullptr ? strides[axis] : dense;
-    overflows |= __builtin_mul_overflow(dense, axis == shape.size() - 1 ? row_length : shape[axis], &dense);
-  }
-  if (overflows || layout.overflows()) {
-    refuse("desc.shape, desc.lengths and desc.", side, "_strides give a span in bytes that overflows 64 bits");
-  }
-  return layout;
-}
-
-void check_strides(const sheaf_fft_desc& desc, const Layout& in, const Layout& out) {
-  for (int axis = 0; axis < desc.rank && !in.empty() && (desc.flags & SHEAF_BROADCAST) == 0; ++axis) {
-    if (in.dimensions[axis].length > 1 && in.dimensions[axis].stride == 0) {
-      refuse("desc.in_strides[", axis, "] is 0, which needs the flag SHEAF_BROADCAST");
-    }
-  }
-  if (!out.nested()) {
-    std::string strides;
-    for (const Dimension& each : out.dimensions) strides += text(each.stride, " (extent ", each.length, "), ");
-    refuse("desc.out_strides are ", strides,
-           "but an output must be nested: each stride passes all that smaller ones reach");
-  }
-}
-
 }  // namespace
 
 FftRequest checked_request(const sheaf_fft_desc* given_desc) {
@@ -145,12 +58,14 @@ FftRequest checked_request(const sheaf_fft_desc* given_desc) {
   problem.half_arithmetic = (desc.flags & SHEAF_HALF_ARITHMETIC) != 0;
   request.in_place = (desc.flags & SHEAF_IN_PLACE) != 0;
 
-  const Axes<int64_t> shape = checked_shape(desc);
-  const Axes<int> axes = checked_axes(desc);
+  const Axes<int64_t> shape = checked_array_shape(desc.rank, desc.shape, 1);
+  const Axes<int> axes = checked_array_axes(desc.rank, desc.axis_count, desc.axes);
   for (int index = 0; index < axes.size(); ++index) {
     problem.axes.push_back({checked_length(desc, index, axes[index]), 0, 0, 0});
   }
-  problem.scale = checked_scale(desc, problem.axes);
+  long double size = 1;
+  for (const FftAxis& axis : problem.axes) size *= static_cast<long double>(axis.length);
+  problem.scale = checked_scale(desc.scaling, desc.scale, size);
 
   request.out_shape = shape;
   bool resized = false;
@@ -175,9 +90,11 @@ FftRequest checked_request(const sheaf_fft_desc* given_desc) {
     const int64_t padded = 2 * (std::min(problem.axes.back().length, INT64_MAX - 2) / 2 + 1);
     if (request.in_place) (problem.complex_in() ? out_row : in_row) = padded;
   }
-  const Layout in = checked_layout("in", problem.in_type(), shape, desc.in_strides, in_row);
-  const Layout out = checked_layout("out", problem.out_type(), request.out_shape, desc.out_strides, out_row);
-  check_strides(desc, in, out);
+  const Layout in = checked_array_layout("desc.in_strides", problem.in_type(), shape, desc.in_strides, in_row);
+  const Layout out =
+      checked_array_layout("desc.out_strides", problem.out_type(), request.out_shape, desc.out_strides, out_row);
+  check_array_as_input("desc.in_strides", in, (desc.flags & SHEAF_BROADCAST) != 0);
+  check_array_as_output("desc.out_strides", out);
   request.in_range = in.range();
   request.out_range = out.range();
   if (request.empty()) {

@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "backends/common/arithmetic.hpp"
 #include "backends/common/element.hpp"
 #include "backends/cuda/runtime/primitives.cuh"
 
@@ -21,14 +22,6 @@ template <class Visit>
 SHEAF_DEVICE void for_each_in_grid(int64_t count, const Visit& visit) {
   const int64_t step = grid_blocks() * block_threads();
   for (int64_t index = block_index() * block_threads() + thread_index(); index < count; index += step) visit(index);
-}
-
-// Splits the lowest digit off a mixed-radix index.
-SHEAF_DEVICE int64_t take_digit(int64_t& index, int64_t base) {
-  const int64_t rest = index < base ? 0 : index / base;
-  const int64_t digit = index - rest * base;
-  index = rest;
-  return digit;
 }
 
 // Moves in one instruction.
