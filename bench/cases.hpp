@@ -75,6 +75,20 @@ struct FftCase {
   }
 };
 
+// A cosine or sine transform of one kind along every axis. Both arrays are [count][lengths...][inner].
+struct DctCase {
+  bool sine = false;
+  int number = 2;  // of the type, 1 to 4
+  Type type = Type::f32;
+  Extents lengths;
+  int64_t count = 1;
+  int64_t inner = 1;
+  bool in_place = false;
+
+  int64_t elements() const { return product(lengths) * inner; }  // of one item
+  int64_t item_bytes() const { return elements() * bytes_of(type); }
+};
+
 // C = alpha*op(A) + beta*B on dense row-major matrices; A is rows × cols. In place, C is A.
 struct MatrixCase {
   Type type = Type::f32;

@@ -3,6 +3,9 @@
 #include <omp.h>
 
 #include <charconv>
+#include <cstdlib>
+
+#include "sheaf/handle.hpp"
 
 namespace bench {
 
@@ -13,6 +16,7 @@ int32_t sheaf_type(Type type) {
 
 Device::Device(const DeviceOptions& options)
     : on_host_(options.device == "cpu"),
+      plain_malloc_(options.plain_malloc && on_host_),
       threads_(options.threads > 0 ? options.threads : omp_get_max_threads()),
       isa_(options.isa) {
   // gearshifft says "gpu" or gives a bare number.
@@ -24,9 +28,9 @@ Device::Device(const DeviceOptions& options)
       throw std::invalid_argument("the device \"" + options.device + "\" is not cpu, cuda or cuda:N");
     }
   }
-  sheaf_handle* created = nullptr;
-  check(sheaf_handle_create(on_host_ ? SHEAF_BACKEND_CPU : SHEAF_BACKEND_CUDA, index_, &created));
-  handle_.reset(created, sheaf_handle_destroy);
+  wrapper_ = std::make_shared<sheaf::Handle>(on_host_ ? sheaf::Backend::cpu : sheaf::Backend::cuda, index_);
+  sheaf_handle* created = wrapper_->get();
+  handle_ = {wrapper_, created};
   if (on_host_) check(sheaf_handle_set_threads(created, threads_));
   check(sheaf_handle_set_isa(created, isa_.c_str()));
   check(sheaf_handle_set_implementations(created, options.implementations.c_str()));
@@ -35,6 +39,11 @@ Device::Device(const DeviceOptions& options)
 
 Buffer Device::allocate(int64_t bytes) const {
   void* memory = nullptr;
+  if (plain_malloc_) {
+    memory = std::malloc(bytes);
+    if (memory == nullptr) throw std::bad_alloc();
+    return {static_cast<std::byte*>(memory), std::free};
+  }
   check(sheaf_malloc(handle(), bytes, &memory));
   return {static_cast<std::byte*>(memory), [owner = handle_](std::byte* block) { sheaf_free(owner.get(), block); }};
 }

@@ -10,6 +10,10 @@
 #include "bench/options.hpp"
 #include "sheaf.h"
 
+namespace sheaf {
+class Handle;
+}
+
 namespace bench {
 
 struct SheafError : std::runtime_error {
@@ -45,6 +49,7 @@ class Device {
   explicit Device(const DeviceOptions& options);
 
   sheaf_handle* handle() const { return handle_.get(); }
+  const sheaf::Handle& wrapper() const { return *wrapper_; }  // the same handle, for the C++ wrapper
   bool on_host() const { return on_host_; }
   int index() const { return index_; }
   int threads() const { return threads_; }
@@ -58,16 +63,18 @@ class Device {
   }
 
  private:
+  std::shared_ptr<sheaf::Handle> wrapper_;
   std::shared_ptr<sheaf_handle> handle_;
   bool on_host_ = true;
+  bool plain_malloc_ = false;
   int index_ = 0;
   int threads_ = 1;
   std::string isa_;
 };
 
-// A Sheaf plan and the call that executes it.
+// A Sheaf plan and the call that executes it. A job gives the plan that does most of its work.
 struct Planned {
-  std::shared_ptr<sheaf_plan> plan;
+  std::shared_ptr<const sheaf_plan> plan;
   Kernel run;
 };
 

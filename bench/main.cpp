@@ -1,13 +1,36 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cstdio>
 #include <exception>
 
 #include "bench/notation.hpp"
 #include "bench/options.hpp"
+#include "bench/workloads/workload.hpp"
 #include "sheaf.h"
 
 namespace bench {
 namespace {
+
+struct SuiteCommand {
+  const char* name;
+  Operation (*operation)();
+  const char* summary;
+  const char* words;
+};
+
+constexpr SuiteCommand kSuiteCommands[] = {
+    {"fft", fft_operation, "Fourier transforms",
+     "Words: c2c inverse r2c c2r; f32 f64 f16 bf16; inplace; scale; from=EXTENTS; inner=N.\n"
+     "Example: 256,64x64:c2c,r2c:f32:memory"},
+    {"matrix", matrix_operation, "Transposition, copy and add",
+     "Words: transpose adjoint copy add addt; f32 f64 c32 c64; inplace; scale.\n"
+     "Example: 8x8,12x20:transpose,addt:f64"},
+    {"cholesky", cholesky_operation, "Cholesky factorization and solves",
+     "Words: both factor solve; f32 f64 c32 c64; nrhs=N or nrhs=n; lower upper.\n"
+     "Example: 4,8,16:both:nrhs=1,nrhs=n:f64"},
+    {"jobs", jobs_operation, "Whole jobs, beside the stacks that a user would assemble otherwise",
+     "A job's case begins with its name instead of extents; --list shows them. The word small shrinks it to a trial."},
+};
 
 void add_device_options(CLI::App& command, DeviceOptions& options) {
   command.add_option("-d,--device,--backend", options.device, "cpu, cuda or cuda:N")->capture_default_str();
@@ -18,8 +41,8 @@ void add_device_options(CLI::App& command, DeviceOptions& options) {
   command.add_option("--implementation", options.implementations, "Let Sheaf use only these, separated by commas");
 }
 
-void add_suite_command(CLI::App& app, const char* name, const char* summary, const char* words, SuiteOptions& options) {
-  CLI::App& command = *app.add_subcommand(name, summary);
+void add_suite_command(CLI::App& app, const SuiteCommand& suite, SuiteOptions& options) {
+  CLI::App& command = *app.add_subcommand(suite.name, suite.summary);
   const auto add_list = [&](const char* flag, Names& names, const char* help) {
     return command.add_option(flag, names, help)->delimiter(',')->allow_extra_args(false);
   };
@@ -33,14 +56,15 @@ void add_suite_command(CLI::App& app, const char* name, const char* summary, con
   add_list("--with", options.words, "Only the cases that have all these words");
   add_list("--peers", options.peers, "Only these peers, such as mkl or fftw:measure, or none");
   add_device_options(command, options.device);
+  command.add_flag("--malloc", options.device.plain_malloc, "Take arrays from malloc, as jobs always do");
   command.add_option("--seconds", options.seconds, "Time for each case; 0.2, or 0.06 with --quick")
       ->check(CLI::Range(1e-6, 3600.0));
   command.add_option("--wisdom", options.wisdom, "A file that keeps the FFTW peer's plans between runs");
   command.add_option("-o,--csv", options.csv, "Also write the results to this file");
   command.add_flag("--describe", options.describe, "Print Sheaf's plan under each case");
   command.add_flag("--list", options.list, "Print the cases and their targets, and run nothing");
-  command.footer(std::string("A case is extents and words, joined by colons; commas list alternatives.\n") + words +
-                 "\nSize of the batch: cache (256 KiB, the default), memory (64 MiB) or batch=N.");
+  command.footer(std::string("A case is extents and words, joined by colons; commas list alternatives.\n") +
+                 suite.words + "\nSize of the batch: cache (256 KiB, the default), memory (64 MiB) or batch=N.");
 }
 
 void add_threads_command(CLI::App& app, SuiteOptions& options) {
@@ -73,18 +97,7 @@ int run(int argc, char** argv) {
   app.require_subcommand(1);
   SuiteOptions suite;
   GearshifftOptions gearshifft;
-  add_suite_command(app, "fft", "Fourier transforms",
-                    "Words: c2c inverse r2c c2r; f32 f64 f16 bf16; inplace; scale; from=EXTENTS; inner=N.\n"
-                    "Example: 256,64x64:c2c,r2c:f32:memory",
-                    suite);
-  add_suite_command(app, "matrix", "Transposition, copy and add",
-                    "Words: transpose adjoint copy add addt; f32 f64 c32 c64; inplace; scale.\n"
-                    "Example: 8x8,12x20:transpose,addt:f64",
-                    suite);
-  add_suite_command(app, "cholesky", "Cholesky factorization and solves",
-                    "Words: both factor solve; f32 f64 c32 c64; nrhs=N or nrhs=n; lower upper.\n"
-                    "Example: 4,8,16:both:nrhs=1,nrhs=n:f64",
-                    suite);
+  for (const SuiteCommand& command : kSuiteCommands) add_suite_command(app, command, suite);
   add_threads_command(app, suite);
   add_gearshifft_command(app, gearshifft);
   try {
@@ -94,7 +107,9 @@ int run(int argc, char** argv) {
   }
   const std::string command = app.get_subcommands().front()->get_name();
   if (command == "threads") return run_threads(suite);
-  return command == "gearshifft" ? run_gearshifft(gearshifft) : run_suite(command, suite);
+  if (command == "gearshifft") return run_gearshifft(gearshifft);
+  suite.device.plain_malloc |= command == "jobs";
+  return run_suite(command, std::ranges::find(kSuiteCommands, command, &SuiteCommand::name)->operation(), suite);
 }
 
 }  // namespace

@@ -17,7 +17,10 @@ constexpr int kMostRounds = 15;
 class Arena {
  public:
   Arena(Workload& workload, const Device& device)
-      : workload_(workload), uses_(workload.facts().operands), device_(device), host_(DeviceOptions{}) {
+      : workload_(workload),
+        uses_(workload.facts().operands),
+        device_(device),
+        host_(device.on_host() ? device : Device(DeviceOptions{})) {
     int64_t overwritten_bytes = 0;
     for (const OperandUse& use : uses_) overwritten_bytes += use.read && use.written ? use.bytes : 0;
     overwrites_ = overwritten_bytes > 0;
@@ -190,17 +193,19 @@ Measurement measure(Workload& workload, const Device& device, const Peers& peers
   constexpr int kFirstPeer = 2;
   std::vector<Runner> runners;
   runners.emplace_back("sheaf", planned.run, arena.overwrites());
-  runners.emplace_back("copy", copy_limit(arena, device, peers, result.facts.moved_bytes / 2), false);
-  for (const auto& peer : peers) {
-    for (const Offer& offer : workload.ask(*peer)) {
-      if (!wanted(offer.name)) continue;
-      try {
-        Kernel run = offer.prepare();
-        if (!arena.gives_right_result(run)) throw std::runtime_error("wrong result");
-        runners.emplace_back(offer.name, std::move(run), arena.overwrites());
-      } catch (const std::exception& error) {
-        result.peers.push_back({offer.name, 0, error.what()});
-      }
+  if (const Offer limit = workload.limit(device); limit.prepare) {
+    runners.emplace_back(limit.name, limit.prepare(), false);
+  } else {
+    runners.emplace_back("copy", copy_limit(arena, device, peers, result.facts.moved_bytes / 2), false);
+  }
+  for (const Offer& offer : workload.ask_all(peers)) {
+    if (!wanted(offer.name)) continue;
+    try {
+      Kernel run = offer.prepare();
+      if (!arena.gives_right_result(run)) throw std::runtime_error("wrong result");
+      runners.emplace_back(offer.name, std::move(run), arena.overwrites());
+    } catch (const std::exception& error) {
+      result.peers.push_back({offer.name, 0, error.what()});
     }
   }
 

@@ -24,6 +24,14 @@ bench_untimed = static_library(
 bench_loops = static_library('sheaf_bench_loops', 'peers/fft_loops.cpp', include_directories: bench_includes,
                              dependencies: bench_openmp_dep)
 
+# The loops around the other libraries are timed, so these keep the project's optimisation.
+bench_jobs = static_library(
+  'sheaf_bench_jobs',
+  'jobs/jobs.cpp',
+  include_directories: [bench_includes, public_includes],
+  dependencies: bench_openmp_dep,
+)
+
 sheaf_bench = executable(
   'sheaf-bench',
   'device.cpp', 'measure.cpp', 'threads.cpp', 'gearshifft/round_trip.cpp',
@@ -31,7 +39,7 @@ sheaf_bench = executable(
   'workloads/cholesky.cpp', 'workloads/fft.cpp', 'workloads/fft_probe.cpp', 'workloads/matrix.cpp',
   'workloads/random_data.cpp',
   include_directories: bench_includes,
-  link_with: [bench_untimed, bench_loops],
+  link_with: [bench_untimed, bench_loops, bench_jobs],
   dependencies: [sheaf_dep, bench_openmp_dep, cpp.find_library('dl', required: false)],
   override_options: get_option('optimization') == '3' ? ['optimization=2'] : [],
   build_rpath: '$ORIGIN',

@@ -13,6 +13,7 @@ struct DeviceOptions {
   int threads = 1;             // 0: all
   std::string isa;
   std::string implementations;
+  bool plain_malloc = false;  // arrays on the host come from malloc, not from sheaf_malloc
 };
 
 struct SuiteOptions {
@@ -40,8 +41,10 @@ struct GearshifftOptions {
   bool list_benchmarks = false;
 };
 
+struct Operation;
+
 // Each returns the exit status, and throws for a request that cannot be served.
-int run_suite(const std::string& operation, const SuiteOptions& options);
+int run_suite(const std::string& name, const Operation& operation, const SuiteOptions& options);
 int run_threads(const SuiteOptions& options);
 int run_gearshifft(const GearshifftOptions& options);
 

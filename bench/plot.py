@@ -19,6 +19,7 @@ COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
 TYPES = ["f32", "f64", "c32", "c64", "f16", "bf16"]
 MARKERS = "os^Dv<"
 SIZE_NAMES = {"fft": "points of one transform", "matrix": "elements of one matrix", "cholesky": "order"}
+NO_PEERS = ("sheaf", "copy", "real-fft")  # Sheaf, and the limits that are timed beside it
 IN_MEMORY_GIGABYTES = 0.03
 
 
@@ -62,7 +63,7 @@ def draw_suite(header: Sequence[list[str]], rows: Sequence[Row]) -> Figure:
     """A panel for each target, and a point for each case: Sheaf's ratio to the fastest peer."""
     fastest: dict[str, Row] = {}
     for row in rows:
-        if row["library"] not in ("sheaf", "copy") and row["seconds"]:
+        if row["library"] not in NO_PEERS and row["seconds"]:
             fastest[row["case"]] = min(fastest.get(row["case"], row), row, key=lambda peer: float(peer["seconds"]))
     panels = defaultdict(list)
     for row in fastest.values():
@@ -94,7 +95,8 @@ def draw_suite(header: Sequence[list[str]], rows: Sequence[Row]) -> Figure:
         axes.axhline(mean, color="grey", linewidth=0.8, linestyle="--")
         mark_sizes(axes, {int(case["size"]) for case in cases})
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7)))
-        axes.set(title=literal(f"{target}: geometric mean {mean:.2f}×"), xlabel=SIZE_NAMES[cases[0]["operation"]])
+        size_name = SIZE_NAMES.get(cases[0]["operation"], "size of one item")
+        axes.set(title=literal(f"{target}: geometric mean {mean:.2f}×"), xlabel=size_name)
     for axes in grid[:, 0]:
         axes.set_ylabel("times as fast")
     add_legend(figure)

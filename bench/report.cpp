@@ -20,11 +20,12 @@ std::string duration(double seconds) {
   return format("%.2f ms", seconds * 1e3);
 }
 
-// The fastest peer, of one library if one is named; null if none ran.
-const Timing* fastest(const Measurement& measurement, std::string_view library = {}) {
+// The fastest peer, of one library or one variant if that is named; null if none ran.
+const Timing* fastest(const Measurement& measurement, std::string_view library = {}, std::string_view variant = {}) {
   const Timing* best = nullptr;
   for (const Timing& peer : measurement.peers) {
     if (!peer.failure.empty() || (!library.empty() && library_of(peer.name) != library)) continue;
+    if (!peer.name.ends_with(variant)) continue;
     if (best == nullptr || peer.seconds < best->seconds) best = &peer;
   }
   return best;
@@ -69,11 +70,18 @@ void summarize_target(const Target& target, const std::vector<Measurement>& meas
   Figures ratios;
   Figures shares;
   Figures excess;
+  Figures variant_ratios;
+  std::string limit_name;
   std::map<std::string, Figures> by_library;
   for (const Measurement& measurement : measurements) {
-    if (measurement.facts.target != &target) continue;
-    if (measurement.facts.limited && target.limit_share > 0)
+    if (std::string_view(measurement.facts.target->name) != target.name) continue;
+    if (measurement.facts.limited && target.limit_share > 0) {
       shares.add(speedup(measurement, measurement.limit), measurement);
+      limit_name = measurement.limit.name;
+    }
+    if (const Timing* best = target.variant != nullptr ? fastest(measurement, {}, target.variant) : nullptr) {
+      variant_ratios.add(speedup(measurement, *best), measurement);
+    }
     for (const Timing& peer : measurement.peers) {
       if (&peer == fastest(measurement, library_of(peer.name)))
         by_library[library_of(peer.name)].add(speedup(measurement, peer), measurement);
@@ -96,10 +104,15 @@ void summarize_target(const Target& target, const std::vector<Measurement>& meas
     std::printf("  by library: %s\n  worst: %s\n", join(parts, ", ").c_str(),
                 ratios.lowest(kWorstShown, "x", 1).c_str());
   }
+  if (!variant_ratios.empty()) {
+    const double mean = variant_ratios.geometric_mean();
+    std::printf("  %.2fx the fastest peer's variant \"%s\"%s\n", mean, target.variant,
+                verdict(mean, target.variant_ratio, format("%gx", target.variant_ratio)).c_str());
+  }
   if (!shares.empty()) {
     const double mean = shares.geometric_mean();
-    std::printf("  %.0f%% of the copy limit over %zu cases%s\n  worst: %s\n", 100 * mean, shares.size(),
-                verdict(mean, target.limit_share, format("%.0f%%", 100 * target.limit_share)).c_str(),
+    std::printf("  %.0f%% of the %s limit over %zu cases%s\n  worst: %s\n", 100 * mean, limit_name.c_str(),
+                shares.size(), verdict(mean, target.limit_share, format("%.0f%%", 100 * target.limit_share)).c_str(),
                 shares.lowest(kWorstShown, "%", 100).c_str());
   }
   if (target.host_time && !excess.empty()) {

@@ -36,7 +36,8 @@ class Selection {
   void add_pattern(const std::string& pattern) {
     for (const std::string& label : expand(pattern)) {
       const Names words = split(label, ":");
-      if (std::any_of(words.begin(), words.end(), [](const auto& word) { return contains(type_names(), word); })) {
+      const auto is_type = [](const std::string& word) { return contains(type_names(), word); };
+      if (operation_.default_types.empty() || std::any_of(words.begin(), words.end(), is_type)) {
         add(label);
       } else {
         for (const std::string& type : types_) add(join({label, type}, ":"));
@@ -45,6 +46,7 @@ class Selection {
   }
 
   void add_random() {
+    if (options_.random > 0 && operation_.draw == nullptr) throw std::invalid_argument("this command has no --random");
     Dice dice(options_.seed);
     int64_t draws_left = int64_t{1000} * options_.random;  // the filters may let nothing through
     for (int added = 0; added < options_.random && draws_left > 0; --draws_left) {
@@ -92,16 +94,14 @@ std::vector<Setting> describe(const Device& device, const DeviceOptions& options
     settings.emplace_back("isa", device.isa());
     settings.emplace_back("threads", std::to_string(device.threads()));
   }
+  if (options.plain_malloc) settings.emplace_back("memory", "malloc");
   if (!options.implementations.empty()) settings.emplace_back("implementations", options.implementations);
   return settings;
 }
 
 }  // namespace
 
-int run_suite(const std::string& operation_name, const SuiteOptions& options) {
-  const Operation operation = operation_name == "fft"      ? fft_operation()
-                              : operation_name == "matrix" ? matrix_operation()
-                                                           : cholesky_operation();
+int run_suite(const std::string& operation_name, const Operation& operation, const SuiteOptions& options) {
   Selection selection(operation, options);
   size_t label_width = 0;
   for (const auto& workload : selection.workloads) {

@@ -31,7 +31,8 @@ class Precision {
 
   // The planner holds wisdom only during this call, so that neither Sheaf's use of FFTW nor an estimate profits from a
   // measurement.
-  Kernel plan_apart(const FftCase& fft, int threads, bool measure) {
+  template <class Case>
+  Kernel plan_apart(const Case& fft, int threads, bool measure) {
     auto* forget_wisdom = core_.get<void()>(prefix_ + "forget_wisdom");
     forget_wisdom();
     if (!measure) return plan(fft, threads, false);
@@ -44,9 +45,10 @@ class Precision {
     return kernel;
   }
 
-  Kernel plan(const FftCase& fft, int threads, bool measure) const {
+  template <class Case>
+  Kernel plan(const Case& fft, int threads, bool measure) const {
     auto* set_threads = threads_.get<void(int)>(prefix_ + "plan_with_nthreads");
-    const std::string variant = !fft.is_real() ? "dft" : fft.is_inverse() ? "dft_c2r" : "dft_r2c";
+    const std::string variant = variant_of(fft);
     set_threads(threads);
     void* made = plan_guru(fft, variant, measure ? kMeasure : kEstimate);
     set_threads(1);
@@ -60,6 +62,29 @@ class Precision {
   std::string wisdom;
 
  private:
+  static const char* variant_of(const FftCase& fft) {
+    return !fft.is_real() ? "dft" : fft.is_inverse() ? "dft_c2r" : "dft_r2c";
+  }
+  static const char* variant_of(const DctCase& /*dct*/) { return "r2r"; }
+
+  void* plan_guru(const DctCase& dct, const std::string& variant, unsigned flags) const {
+    // The values of FFTW_REDFT00, 10, 01 and 11 in fftw3.h. Each RODFT is 4 more.
+    constexpr int kCosineKinds[] = {3, 5, 4, 6};
+    const std::vector<int> kinds(dct.lengths.size(), kCosineKinds[dct.number - 1] + (dct.sine ? 4 : 0));
+    std::vector<Dimension> axes;
+    int64_t stride = dct.elements();
+    for (const int64_t length : dct.lengths) {
+      stride /= length;
+      axes.push_back({length, stride, stride});
+    }
+    const Dimension batch[] = {{dct.count, dct.elements(), dct.elements()}, {dct.inner, 1, 1}};
+    const auto from = scratch_memory(dct.count * dct.item_bytes());
+    const auto to = dct.in_place ? from : scratch_memory(dct.count * dct.item_bytes());
+    return core_.get<void*(int, const Dimension*, int, const Dimension*, void*, void*, const int*, unsigned)>(
+        prefix_ + "plan_guru64_" + variant)(static_cast<int>(axes.size()), axes.data(), 2, batch, from.get(), to.get(),
+                                            kinds.data(), flags);
+  }
+
   void* plan_guru(const FftCase& fft, const std::string& variant, unsigned flags) const {
     const FftCase::Side in = fft.in();
     const FftCase::Side out = fft.out();
@@ -101,23 +126,35 @@ class Fftw final : public Peer {
 
   Offers fft(const FftCase& fft) override {
     const auto offer = [&](const char* name, bool measure) {
-      const FftPlanner planner = [this, measure](const FftCase& part, int threads) {
-        return plan(part, threads, measure);
-      };
-      return Offer{name, [this, fft, planner] { return with_fft_loops(fft, settings_.threads, false, planner); }};
+      return Offer{name, [this, fft, measure] { return plan_in_parts(fft, settings_.threads, measure); }};
     };
     return {offer("fftw:measure", true), offer("fftw:estimate", false)};
   }
 
+  FftLibrary fft_library() override {
+    const auto planner = [this](const FftCase& fft, int threads) { return plan_in_parts(fft, threads, true); };
+    return {"fftw", planner, settings_.threads, false};
+  }
+
+  DctPlanner dct_planner() override {
+    return [this](const DctCase& dct, int threads) { return plan(dct, threads, true); };
+  }
+
   VendorFft plan_fft(const FftCase& fft, bool measure) override {
-    return {precision_of(fft).plan(fft, settings_.threads, measure)};
+    return {precision_of(fft.type).plan(fft, settings_.threads, measure)};
   }
 
  private:
-  Precision& precision_of(const FftCase& fft) { return fft.type == Type::f64 ? double_ : single_; }
+  Precision& precision_of(Type type) { return type == Type::f64 ? double_ : single_; }
 
-  Kernel plan(const FftCase& fft, int threads, bool measure) {
-    Precision& precision = precision_of(fft);
+  Kernel plan_in_parts(const FftCase& fft, int threads, bool measure) {
+    return with_fft_loops(fft, threads, false,
+                          [&](const FftCase& part, int part_threads) { return plan(part, part_threads, measure); });
+  }
+
+  template <class Case>
+  Kernel plan(const Case& fft, int threads, bool measure) {
+    Precision& precision = precision_of(fft.type);
     const size_t known = precision.wisdom.size();
     Kernel kernel = precision.plan_apart(fft, threads, measure);
     if (precision.wisdom.size() != known && !settings_.wisdom.empty()) {

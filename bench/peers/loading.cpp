@@ -23,12 +23,15 @@ struct Entry {
 // MKL exports FFTW's and LAPACK's names too, so it is loaded after the libraries that they belong to.
 constexpr Entry kEntries[] = {
     {"fftw", "measure estimate", true, "fft", make_fftw},
-    {"openblas", "", true, "matrix cholesky", make_openblas},
-    {"mkl", "", true, "fft", make_mkl},
+    {"fftw", "whole chunks", true, "convolution jobs", make_fftw},
+    {"fftw", "", true, "dct stft", make_fftw},
+    {"openblas", "", true, "matrix cholesky jobs", make_openblas},
+    {"mkl", "", true, "fft stft", make_mkl},
+    {"mkl", "whole chunks", true, "convolution jobs", make_mkl},
     {"mkl", "loop batch", true, "matrix", make_mkl},
     {"mkl", "loop compact", true, "cholesky", make_mkl},
     {"libxsmm", "loop jit", true, "matrix", nullptr, "libxsmm"},
-    {"eigen", "fixed dynamic", true, "matrix cholesky", nullptr, "eigen"},
+    {"eigen", "fixed dynamic", true, "matrix cholesky jobs", nullptr, "eigen"},
     {"cufft", "", false, "fft", nullptr, "cuda"},
     {"cublas", "", false, "matrix", nullptr, "cuda"},
     {"kernel", "", false, "matrix", nullptr, "cuda"},

@@ -128,6 +128,11 @@ class Mkl final : public Peer {
              }}};
   }
 
+  FftLibrary fft_library() override {
+    return {"mkl", [this](const FftCase& fft, int threads) { return plan(fft, threads); }, threads_, true};
+  }
+  BlasLibrary blas_library() override { return {"mkl", &library_, threads_}; }
+
   Offers matrix(const MatrixCase& matrix) override {
     return with_blas_type(matrix.type, [&]<class T>(T) {
       Offers offers{{"mkl:loop", [this, matrix] { return matrix_calls<T>(matrix, false); }}};

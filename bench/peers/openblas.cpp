@@ -10,6 +10,8 @@ class OpenBlas final : public Peer {
 
   std::string version() const override { return library_.get<const char*()>("openblas_get_config")(); }
 
+  BlasLibrary blas_library() override { return {"openblas", &library_, threads_}; }
+
   Offers matrix(const MatrixCase& matrix) override {
     // Unless the matrix is square, imatcopy allocates rows² elements, and exits if it cannot.
     if (matrix.in_place && matrix.rows > 16 * matrix.cols && matrix.rows > 4096) return {};

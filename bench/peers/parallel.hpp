@@ -6,6 +6,13 @@
 
 #include "bench/cases.hpp"
 
+// Marks a loop that a peer's user would write, and would compile for the machine at hand.
+#if defined(__x86_64__) && !defined(__clang__)
+#define SHEAF_BENCH_USER_LOOP [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
+#else
+#define SHEAF_BENCH_USER_LOOP
+#endif
+
 namespace bench {
 
 // Calls run(first, last, thread) with one run of [0, count) on each thread, as a peer's user would.

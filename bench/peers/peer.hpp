@@ -37,6 +37,28 @@ struct VendorFft {
   int64_t workspace_bytes = 0;
 };
 
+// Plans an f32 or f64 case without `from` on that many threads.
+using FftPlanner = std::function<Kernel(const FftCase& fft, int threads)>;
+using DctPlanner = std::function<Kernel(const DctCase& dct, int threads)>;
+
+// A CPU library's FFT, for the cases that build more around it.
+struct FftLibrary {
+  std::string name;
+  FftPlanner plan;  // empty if the library has no FFT
+  int threads = 1;  // of the command line
+  // Otherwise arrays must be aligned to 16 bytes, and a real inverse overwrites its input.
+  bool takes_any_input = false;
+};
+
+class Library;
+
+// A CPU library with CBLAS and LAPACK, for the jobs that call those.
+struct BlasLibrary {
+  std::string name;
+  const Library* symbols = nullptr;  // null if the library has neither
+  int threads = 1;
+};
+
 // Another library. It offers nothing for a case that it cannot do.
 class Peer {
  public:
@@ -46,6 +68,13 @@ class Peer {
   virtual Offers fft(const FftCase& /*fft*/) { return {}; }
   virtual Offers matrix(const MatrixCase& /*matrix*/) { return {}; }
   virtual Offers cholesky(const CholeskyCase& /*cholesky*/) { return {}; }
+  // For a job whose stack needs the library's headers, and so is written in its module. `label` is the job's case.
+  virtual Offers job(const std::string& /*label*/, const Extents& /*sizes*/) { return {}; }
+
+  virtual FftLibrary fft_library() { return {}; }
+  virtual BlasLibrary blas_library() { return {}; }
+  // Empty if the library has no such transform.
+  virtual DctPlanner dct_planner() { return {}; }
 
   // The library's bare plan for a case, with no loops around it.
   virtual VendorFft plan_fft(const FftCase& /*fft*/, bool /*measure*/) { return {}; }

@@ -16,8 +16,11 @@ namespace bench {
 struct Target {
   const char* name;
   double ratio = 0;        // to the fastest peer
-  double limit_share = 0;  // of the copy limit, for the cases that are `limited`
+  double limit_share = 0;  // of the limit, for the cases that are `limited`
   bool host_time = false;  // it times the host's part of a GPU call
+  // A second goal, against only the peers whose variant has this name.
+  const char* variant = nullptr;
+  double variant_ratio = 0;
 };
 
 // An operand without bytes is the first operand again.
@@ -48,7 +51,17 @@ class Workload {
   const CaseFacts& facts() const { return facts_; }
 
   virtual Planned plan(const Device& device) const = 0;
-  virtual Offers ask(Peer& peer) const = 0;
+  virtual Offers ask(Peer& /*peer*/) const { return {}; }
+  // A job overrides this one if a stack of its user would mix libraries.
+  virtual Offers ask_all(const Peers& peers) const {
+    Offers all;
+    for (const auto& peer : peers) {
+      for (Offer& offer : ask(*peer)) all.push_back(std::move(offer));
+    }
+    return all;
+  }
+  // What the case cannot be expected to beat, if that is not a copy of its bytes. It must not write an input.
+  virtual Offer limit(const Device& /*device*/) const { return {}; }
 
   // On the host. `fill` writes the operands that are read, and comes first.
   virtual void fill(const Operands& inputs) = 0;
@@ -80,10 +93,10 @@ class Dice {
 };
 
 struct Operation {
-  Names default_types;
+  Names default_types;  // none if a case has only one
   std::span<const Target> targets;
   std::span<const SuitePart> cpu_suite, gpu_suite;
-  std::string (*draw)(Dice& dice, bool on_gpu);  // a label without a type
+  std::string (*draw)(Dice& dice, bool on_gpu);  // a label without a type; null if there is nothing to draw
   std::unique_ptr<Workload> (*read)(const std::string& label, bool on_gpu);
 };
 
@@ -95,6 +108,7 @@ std::unique_ptr<Workload> make_workload(const std::string& label, bool on_gpu) {
 Operation fft_operation();
 Operation matrix_operation();
 Operation cholesky_operation();
+Operation jobs_operation();
 
 Planned plan_fft(const FftCase& fft, const Device& device);
 
