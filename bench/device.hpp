@@ -57,6 +57,11 @@ class Device {
   const std::string& isa() const { return isa_; }
 
   Buffer allocate(int64_t bytes) const;
+  Buffer upload(const std::vector<std::byte>& bytes) const {
+    Buffer buffer = allocate(std::ssize(bytes));
+    copy(buffer.get(), bytes.data(), std::ssize(bytes));
+    return buffer;
+  }
   void copy(void* to, const void* from, int64_t bytes) const { check(sheaf_memcpy(handle(), to, from, bytes)); }
   void synchronize() const {
     if (!on_host_) check(sheaf_synchronize(handle(), nullptr));

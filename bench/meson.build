@@ -21,8 +21,9 @@ bench_untimed = static_library(
   dependencies: cli11_dep,
   override_options: as_one_file + 'optimization=0',
 )
-bench_loops = static_library('sheaf_bench_loops', 'peers/fft_loops.cpp', include_directories: bench_includes,
-                             dependencies: bench_openmp_dep)
+bench_loops = static_library('sheaf_bench_loops', 'peers/fft_loops.cpp', 'peers/convolution_loops.cpp',
+                             'peers/dct_loops.cpp', 'peers/stft_loops.cpp', include_directories: bench_includes,
+                             dependencies: bench_openmp_dep, override_options: as_one_file)
 
 # The loops around the other libraries are timed, so these keep the project's optimisation.
 bench_jobs = static_library(
@@ -39,7 +40,7 @@ sheaf_bench = executable(
   'workloads/cholesky.cpp', 'workloads/fft.cpp', 'workloads/fft_probe.cpp', 'workloads/matrix.cpp',
   'workloads/random_data.cpp',
   include_directories: bench_includes,
-  link_with: [bench_untimed, bench_loops, bench_jobs],
+  link_with: [bench_untimed, bench_jobs, bench_loops],
   dependencies: [sheaf_dep, bench_openmp_dep, cpp.find_library('dl', required: false)],
   override_options: get_option('optimization') == '3' ? ['optimization=2'] : [],
   build_rpath: '$ORIGIN',
@@ -97,5 +98,5 @@ endif
 
 alias_target('sheaf-bench-with-peers', sheaf_bench, bench_modules)
 
-install_data('extents/oddshape.conf', 'extents/powerof2.conf', 'extents/radix357.conf', 'plot.py',
+install_data('extents/oddshape.conf', 'extents/powerof2.conf', 'extents/radix357.conf', 'plot.py', 'python_peers.py',
              install_dir: get_option('datadir') / 'sheaf-bench')

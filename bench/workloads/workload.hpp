@@ -86,6 +86,12 @@ class Dice {
   int64_t size(double least, double most) {
     return std::llround(least * std::pow(most / least, static_cast<double>(engine_() >> 11) * 0x1p-53));
   }
+  // No prime factor is above 7.
+  int64_t smooth_size(double least, double most) {
+    int64_t length = size(least, most);
+    while (!is_smooth(length)) --length;
+    return length;
+  }
   std::string one_of(std::initializer_list<const char*> words) { return words.begin()[below(std::ssize(words))]; }
 
  private:
