@@ -1,6 +1,7 @@
 # The entry points alone keep default visibility; the version script hides whatever else they instantiate.
 capi_library = static_library(
   'sheaf_capi', 'describe.cpp', 'handle.cpp', 'memory.cpp', 'plan.cpp', 'status.cpp',
+  'spectral.cpp',
   'linear_algebra.cpp', 'blas/products.cpp',
   'blas/cholesky.cpp', 'blas/groups.cpp', 'blas/matrix.cpp', 'blas/operands.cpp',
   cpp_args: '-DSHEAF_VERSION="@0@"'.format(meson.project_version()),

@@ -37,6 +37,8 @@ support_library = static_library(
   'support/library.cpp', 'support/matrix_trial.cpp', 'support/numbers.cpp', 'support/oracle.cpp',
   'support/linear_generators.cpp', 'support/linear_oracle.cpp', 'support/linear_trials.cpp',
   'support/region.cpp', 'support/sweep.cpp', 'support/trial.cpp',
+  'support/spectral/cases.cpp', 'support/spectral/generators.cpp', 'support/spectral/oracle.cpp',
+  'support/spectral/trials.cpp', 'fuzz/spectral.cpp',
   'fuzz/blas.cpp', 'fuzz/descriptors.cpp', 'fuzz/fuzz.cpp',
   cpp_args: test_args + '-ftree-vectorize',
   include_directories: test_includes,
@@ -51,6 +53,7 @@ sheaf_internals_dep = declare_dependency(link_with: libsheaf.get_static_lib(), i
 
 # The suites of the C ABI, for any backend: see Settings in support/library.hpp. Each has the tag of its name.
 abi_suites = ['blas', 'cholesky', 'fft', 'matrix', 'posdef', 'product', 'promises', 'refusals', 'triangular']
+abi_suites += ['convolution', 'dct', 'stft']
 abi_sources = files('abi/array_copy.cpp')
 foreach suite : abi_suites
   abi_sources += files('abi' / suite + '.cpp')

@@ -4,6 +4,17 @@ constant_names = custom_target(
   command: [python, '@INPUT@', '@OUTPUT@'],
 )
 
+spectral_library = static_library(
+  'sheaf_spectral',
+  'stages.cpp', 'elementwise/problem.cpp', 'fft/fast_length.cpp',
+  'convolution/by_fft.cpp', 'convolution/kernel.cpp', 'convolution/operation.cpp', 'convolution/problem.cpp',
+  'convolution/request.cpp', 'convolution/staged.cpp', 'convolution/tiles.cpp',
+  'dct/by_fft.cpp', 'dct/general.cpp', 'dct/problem.cpp', 'dct/recipe.cpp', 'dct/request.cpp',
+  'stft/forward.cpp', 'stft/inverse.cpp', 'stft/request.cpp', 'stft/staged.cpp',
+  override_options: as_one_file + (get_option('optimization') == '3' ? ['optimization=2'] : []),
+  kwargs: internal,
+)
+
 common_library = static_library(
   'sheaf_common', constant_names, 'constant_names.cpp',
   'array_checks.cpp',
@@ -14,6 +25,7 @@ common_library = static_library(
   'cholesky/tasks.cpp', 'loops/host.cpp', 'product/operation.cpp', 'product/portable.cpp', 'product/request.cpp',
   'fft/factoring.cpp', 'fft/general.cpp', 'fft/operation.cpp', 'fft/problem.cpp', 'fft/request.cpp', 'fft/roots.cpp',
   'matrix/array_request.cpp', 'matrix/operation.cpp', 'matrix/problem.cpp', 'matrix/request.cpp', 'matrix/staged.cpp',
+  link_whole: spectral_library,
   override_options: as_one_file,
   kwargs: internal,
 )

@@ -10,6 +10,10 @@ struct ProblemList {};
 // clang-format off
 using AllProblems = ProblemList<
     struct FftProblem,
+    struct DctProblem,
+    struct ConvolutionProblem,
+    struct StftProblem,
+    struct ElementwiseProblem,
     struct MatrixProblem,
     struct ProductProblem,
     struct CholeskyProblem

@@ -32,6 +32,7 @@ subdir('cholesky')
 subdir('fft')
 subdir('matrix')
 subdir('product')
+subdir('spectral')
 subdir('vendor')
 
 cpu_library = static_library('sheaf_cpu', cpu_sources, cpp_args: cpu_args, dependencies: cpu_deps, kwargs: internal)

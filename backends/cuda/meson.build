@@ -37,7 +37,7 @@ if get_option('debug')
 endif
 cuda_kernels = []
 foreach kernel : ['cholesky/fused_kernel', 'cholesky/staging_kernels', 'fft/real_kernels', 'fft/shared_kernel',
-                  'loops/loop_kernels', 'matrix/tile_kernel']
+                  'elementwise/step_kernel', 'loops/loop_kernels', 'matrix/tile_kernel']
   cuda_kernels += custom_target(
     input: kernel + '.cu', output: '@BASENAME@.o', depfile: '@BASENAME@.d',
     command: [nvcc, nvcc_args, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
@@ -50,6 +50,7 @@ cuda_library = static_library(
   'crossovers.cpp', 'cuda_backend.cpp',
   'cholesky/cusolver_plan.cpp', 'cholesky/fused_plan.cpp',
   'fft/cufft_layout.cpp', 'fft/cufft_plan.cpp', 'fft/cufft_transform.cpp', 'fft/real_as_complex.cpp',
+  'elementwise/step_plan.cpp', 'spectral/implementations.cpp',
   'fft/widened.cpp',
   'fft/shared_plan.cpp', 'fft/shared_program.cpp',
   'matrix/geam_plan.cpp', 'matrix/tile_plan.cpp', 'matrix/tiling.cpp',

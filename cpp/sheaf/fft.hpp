@@ -36,9 +36,17 @@ struct FftOptions {
   Flags flags = Flags::none;
 };
 
+// The length of at least n at which an FFT of that kind is cheapest.
+inline int64_t fast_length(FftKind kind, int64_t n) {
+  const int64_t length = sheaf_fast_length(static_cast<int32_t>(kind), n);
+  if (length == 0) check(SHEAF_INVALID_ARGUMENT);
+  return length;
+}
+
 namespace detail {
 
-inline const int64_t* optional_list(const char* name, const std::vector<int64_t>& list, size_t size) {
+template <class T>
+const T* optional_list(const char* name, const std::vector<T>& list, size_t size) {
   if (list.empty()) return nullptr;
   if (list.size() == size) return list.data();
   throw Error(SHEAF_INVALID_ARGUMENT, std::string(name) + " has " + std::to_string(list.size()) +

@@ -3,6 +3,9 @@
 
 #include "sheaf/blas.hpp"
 #include "sheaf/cholesky.hpp"
+#include "sheaf/convolution.hpp"
+#include "sheaf/dct.hpp"
 #include "sheaf/fft.hpp"
 #include "sheaf/handle.hpp"
 #include "sheaf/matrix.hpp"
+#include "sheaf/stft.hpp"

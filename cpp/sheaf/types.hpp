@@ -36,6 +36,9 @@ enum class Flags : uint32_t {
   broadcast = SHEAF_BROADCAST,
   destroy_input = SHEAF_DESTROY_INPUT,
   half_arithmetic = SHEAF_HALF_ARITHMETIC,
+  orthogonalize = SHEAF_ORTHOGONALIZE,
+  correlate = SHEAF_CORRELATE,
+  center_frames = SHEAF_CENTER_FRAMES,
 };
 
 constexpr Flags operator|(Flags a, Flags b) { return Flags{static_cast<uint32_t>(a) | static_cast<uint32_t>(b)}; }

@@ -72,7 +72,8 @@ TEST_CASE("The library describes itself", "[promises]") {
   CHECK(sheaf_handle_implementation_at(handle.get(), -1) == nullptr);
   // Each implementation is of an operation that the sweeps cover.
   size_t swept = 0;
-  for (const char* operation : {"fft.", "matrix.", "cholesky.", "product."})
+  for (const char* operation :
+       {"fft.", "matrix.", "cholesky.", "product.", "dct.", "convolution.", "stft.", "elementwise."})
     swept += implementations_of(handle.get(), operation).size();
   CHECK(swept == implementations_of(handle.get(), "").size());
 }

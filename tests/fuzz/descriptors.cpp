@@ -1,4 +1,5 @@
 #include "tests/fuzz/fuzz.hpp"
+#include "tests/fuzz/spectral.hpp"
 #include "tests/support/generators.hpp"
 
 namespace sheaf::test {

@@ -6,14 +6,8 @@
 #include "tests/support/text.hpp"
 
 namespace sheaf::test {
-namespace {
 
 const int64_t* or_null(const Extents& extents) { return extents.empty() ? nullptr : extents.data(); }
-
-Extents real_side_strides(const FftCase& fft, Extents shape) {
-  if ((fft.flags & SHEAF_IN_PLACE) != 0) shape.back() = 2 * (shape.back() / 2 + 1);
-  return dense_strides(shape);
-}
 
 double size_of(const Extents& shape, const Extents& strides) {
   double count = 1, span = 1;
@@ -25,15 +19,33 @@ double size_of(const Extents& shape, const Extents& strides) {
   return std::max(count, span);
 }
 
-double size_of(const sheaf_matrix_batch& batch) {
-  const double item = size_of({batch.rows, batch.cols}, {batch.row_stride, batch.col_stride});
-  return std::max(size_of(shape_of(batch), strides_of(batch)), item * static_cast<double>(batch.count));
-}
-
 std::string list(const Extents& extents) {
   std::string result;
   for (const int64_t extent : extents) result += (result.empty() ? "" : ", ") + std::to_string(extent);
   return "{" + result + "}";
+}
+
+Extents listed_axes(int64_t rank, int32_t axis_count, const Extents& axes) {
+  Extents result;
+  for (int listed = 0; listed < axis_count; ++listed) {
+    const int64_t axis = axes.empty() ? listed - axis_count : axes[listed];
+    result.push_back(axis < 0 ? axis + rank : axis);
+  }
+  return result;
+}
+
+namespace {
+
+Extents real_side_strides(const FftCase& fft, Extents shape) {
+  if ((fft.flags & SHEAF_IN_PLACE) != 0) shape.back() = 2 * (shape.back() / 2 + 1);
+  return dense_strides(shape);
+}
+
+using test::size_of;
+
+double size_of(const sheaf_matrix_batch& batch) {
+  const double item = size_of({batch.rows, batch.cols}, {batch.row_stride, batch.col_stride});
+  return std::max(size_of(shape_of(batch), strides_of(batch)), item * static_cast<double>(batch.count));
 }
 
 std::string fields(const sheaf_matrix_batch& batch) {
@@ -100,6 +112,18 @@ std::string fields(const ProductCase& product) {
               ", .misalignment = ", product.misalignment, ", .seed = ", product.seed, "}");
 }
 
+std::string fields(const SpectralCase auto& spectral) { return spectral.fields(); }
+
+// What `ask` makes of a spectral case; nothing for any other.
+template <class Result, class Ask>
+std::optional<Result> ask_spectral(const Case& test_case, const Ask& ask) {
+  const auto if_spectral = [&]<class Alternative>(const Alternative& alternative) -> std::optional<Result> {
+    if constexpr (SpectralCase<Alternative>) return ask(alternative);
+    return std::nullopt;
+  };
+  return std::visit(if_spectral, test_case);
+}
+
 }  // namespace
 
 sheaf_fft_desc FftCase::descriptor() const {
@@ -118,14 +142,7 @@ sheaf_fft_desc FftCase::descriptor() const {
           .scale = scale};
 }
 
-Extents FftCase::transformed_axes() const {
-  Extents result;
-  for (int listed = 0; listed < axis_count; ++listed) {
-    const int64_t axis = axes.empty() ? listed - axis_count : axes[listed];
-    result.push_back(axis < 0 ? axis + std::ssize(shape) : axis);
-  }
-  return result;
-}
+Extents FftCase::transformed_axes() const { return listed_axes(std::ssize(shape), axis_count, axes); }
 
 Extents FftCase::logical_lengths() const {
   if (!lengths.empty()) return {lengths.begin(), lengths.begin() + axis_count};
@@ -228,6 +245,8 @@ void set_strides(sheaf_matrix_batch& batch, const Extents& strides) {
 }
 
 sheaf_status create_plan(sheaf_handle* handle, const Case& test_case, sheaf_plan** plan) {
+  const auto create = [&](const auto& spectral) { return spectral.create(handle, plan); };
+  if (const auto status = ask_spectral<sheaf_status>(test_case, create)) return *status;
   if (const auto* fft = std::get_if<FftCase>(&test_case)) {
     const sheaf_fft_desc desc = fft->descriptor();
     return sheaf_fft_plan_create(handle, &desc, plan);
@@ -262,11 +281,14 @@ PlanPtr plan_of(sheaf_handle* handle, const Case& test_case) {
 }
 
 const char* operation_of(const Case& test_case) {
-  const char* const names[] = {"fft.", "matrix.", "cholesky.", "cholesky.", "product."};
+  const char* const names[] = {"fft.",     "matrix.", "cholesky.",    "cholesky.",
+                               "product.", "dct.",    "convolution.", "stft."};
   return names[test_case.index()];
 }
 
 double size_of(const Case& test_case) {
+  if (const auto size = ask_spectral<double>(test_case, [](const auto& spectral) { return spectral.size(); }))
+    return *size;
   if (const auto* fft = std::get_if<FftCase>(&test_case)) {
     return std::max(size_of(fft->shape, fft->in_strides), size_of(fft->out_shape(), fft->out_strides));
   }

@@ -9,6 +9,7 @@
 #include "tests/support/library.hpp"
 #include "tests/support/linear_cases.hpp"
 #include "tests/support/numbers.hpp"
+#include "tests/support/spectral/cases.hpp"
 
 // A case is a descriptor, and how to call its plan: on what data, and where the operands lie.
 namespace sheaf::test {
@@ -105,7 +106,15 @@ CholeskyCase systems(int32_t dtype, int64_t count, int64_t n, int64_t columns); 
 CholeskyCase gaussian_densities(int32_t dtype, int64_t count, int64_t n, int64_t columns);
 CholeskyCase inverses(int32_t dtype, int64_t count, int64_t n);
 
-using Case = std::variant<FftCase, MatrixCase, CholeskyCase, TriangularCase, ProductCase>;
+using Case =
+    std::variant<FftCase, MatrixCase, CholeskyCase, TriangularCase, ProductCase, DctCase, ConvolutionCase, StftCase>;
+
+const int64_t* or_null(const Extents& extents);
+// Counted from zero. Without any `axes`, they are the last ones.
+Extents listed_axes(int64_t rank, int32_t axis_count, const Extents& axes);
+std::string list(const Extents& extents);  // in braces
+// About how many elements an array has or spans.
+double size_of(const Extents& shape, const Extents& strides);
 
 Extents shape_of(const sheaf_matrix_batch& batch);
 Extents strides_of(const sheaf_matrix_batch& batch);

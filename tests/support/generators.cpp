@@ -7,28 +7,10 @@
 namespace sheaf::test {
 namespace {
 
-// From 1 to `most`, with each octave as likely as the next.
-int64_t any_size(Random& random, int64_t most) {
-  most = std::max<int64_t>(most, 1);
-  const int64_t least = int64_t{1} << random.between(0, static_cast<int>(std::bit_width<uint64_t>(most)) - 1);
-  return random.between(least, std::min(2 * least - 1, most));
-}
-
 // The larger of two, so that a case tends to use its allowance.
 int64_t ample_size(Random& random, int64_t most) {
   const int64_t first = any_size(random, most);
   return std::max(first, any_size(random, most));
-}
-
-int64_t fft_length(Random& random, int64_t most) {
-  const int64_t wanted = ample_size(random, most);
-  if (random.chance(35)) return wanted;
-  if (random.chance(55)) return static_cast<int64_t>(std::bit_floor<uint64_t>(wanted));
-  int64_t length = 1;
-  for (int factor = 2; length * factor <= wanted; factor = random.pick({2, 2, 2, 3, 3, 5, 5, 7, 11, 13})) {
-    length *= random.chance(50) ? factor : 1;
-  }
-  return length;
 }
 
 int64_t span_of(const Extents& shape, const Extents& strides) {
@@ -37,35 +19,6 @@ int64_t span_of(const Extents& shape, const Extents& strides) {
     span += std::abs(strides[axis]) * std::max<int64_t>(shape[axis] - 1, 0);
   }
   return span;
-}
-
-void choose_fft_shape(Random& random, int64_t most, FftCase& fft) {
-  fft.axis_count = random.pick({1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 5});
-  const int rank = fft.axis_count + random.pick({0, 1, 1, 1, 1, 2, 3});
-  if (random.chance(35)) {
-    fft.axes = element_offsets({rank}, {1});
-    random.shuffle(fft.axes);
-    fft.axes.resize(fft.axis_count);
-    for (int64_t& axis : fft.axes) axis -= random.chance(30) ? rank : 0;
-  }
-  fft.shape.assign(rank, -1);
-  const Extents axes = fft.transformed_axes();
-  for (int listed = 0; listed < fft.axis_count; ++listed) {
-    const double share = std::pow(static_cast<double>(most), 1.0 / (fft.axis_count - listed));
-    const auto allowance = static_cast<int64_t>(share * (listed + 1 < fft.axis_count ? 2 : 1));
-    most /= fft.shape[axes[listed]] = fft_length(random, allowance);
-  }
-  for (int64_t& extent : fft.shape) {
-    if (extent < 0) most /= std::max<int64_t>(extent = batch_size(random, most), 1);
-  }
-  const bool crops = random.chance(15);
-  if (crops || fft.kind == SHEAF_FFT_REAL_INVERSE || random.chance(20)) fft.lengths = fft.logical_lengths();
-  if (fft.kind == SHEAF_FFT_REAL_INVERSE) fft.shape[axes.back()] = fft.lengths.back() / 2 + 1;
-  if (!crops) return;
-  fft.flags |= SHEAF_CROP_OR_PAD;
-  for (const int64_t axis : axes) {
-    if (random.chance(70)) fft.shape[axis] = random.between(1, fft.shape[axis] * 3 / 2 + 1);
-  }
 }
 
 void choose_fft_layout(Random& random, FftCase& fft) {
@@ -124,6 +77,52 @@ void choose_overlap(Random& random, MatrixCase& matrix, Source& source) {
 }
 
 }  // namespace
+
+int64_t any_size(Random& random, int64_t most) {
+  most = std::max<int64_t>(most, 1);
+  const int64_t least = int64_t{1} << random.between(0, static_cast<int>(std::bit_width<uint64_t>(most)) - 1);
+  return random.between(least, std::min(2 * least - 1, most));
+}
+
+int64_t fft_length(Random& random, int64_t most) {
+  const int64_t wanted = ample_size(random, most);
+  if (random.chance(35)) return wanted;
+  if (random.chance(55)) return static_cast<int64_t>(std::bit_floor<uint64_t>(wanted));
+  int64_t length = 1;
+  for (int factor = 2; length * factor <= wanted; factor = random.pick({2, 2, 2, 3, 3, 5, 5, 7, 11, 13})) {
+    length *= random.chance(50) ? factor : 1;
+  }
+  return length;
+}
+
+void choose_fft_shape(Random& random, int64_t most, FftCase& fft) {
+  fft.axis_count = random.pick({1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 5});
+  const int rank = fft.axis_count + random.pick({0, 1, 1, 1, 1, 2, 3});
+  if (random.chance(35)) {
+    fft.axes = element_offsets({rank}, {1});
+    random.shuffle(fft.axes);
+    fft.axes.resize(fft.axis_count);
+    for (int64_t& axis : fft.axes) axis -= random.chance(30) ? rank : 0;
+  }
+  fft.shape.assign(rank, -1);
+  const Extents axes = fft.transformed_axes();
+  for (int listed = 0; listed < fft.axis_count; ++listed) {
+    const double share = std::pow(static_cast<double>(most), 1.0 / (fft.axis_count - listed));
+    const auto allowance = static_cast<int64_t>(share * (listed + 1 < fft.axis_count ? 2 : 1));
+    most /= fft.shape[axes[listed]] = fft_length(random, allowance);
+  }
+  for (int64_t& extent : fft.shape) {
+    if (extent < 0) most /= std::max<int64_t>(extent = batch_size(random, most), 1);
+  }
+  const bool crops = random.chance(15);
+  if (crops || fft.kind == SHEAF_FFT_REAL_INVERSE || random.chance(20)) fft.lengths = fft.logical_lengths();
+  if (fft.kind == SHEAF_FFT_REAL_INVERSE) fft.shape[axes.back()] = fft.lengths.back() / 2 + 1;
+  if (!crops) return;
+  fft.flags |= SHEAF_CROP_OR_PAD;
+  for (const int64_t axis : axes) {
+    if (random.chance(70)) fft.shape[axis] = random.between(1, fft.shape[axis] * 3 / 2 + 1);
+  }
+}
 
 int64_t batch_size(Random& random, int64_t most) { return random.chance(1) ? 0 : ample_size(random, most); }
 
@@ -277,6 +276,7 @@ std::vector<Case> typical_cases() {
                           systems(SHEAF_F64, 3, 70, 2),
                           failing,
                           shared};
+  for (const Case& spectral : typical_spectral_cases()) cases.push_back(spectral);
   for (const Case& linear : typical_linear_cases()) cases.push_back(linear);
   std::erase_if(cases, [](const Case& each) { return size_of(each) > static_cast<double>(settings().largest); });
   return cases;

@@ -102,6 +102,9 @@ std::unique_ptr<Trial> make_trial(const MatrixCase& matrix);
 std::unique_ptr<Trial> make_trial(const CholeskyCase& cholesky);
 std::unique_ptr<Trial> make_trial(const TriangularCase& solve);
 std::unique_ptr<Trial> make_trial(const ProductCase& product);
+std::unique_ptr<Trial> make_trial(const DctCase& dct);
+std::unique_ptr<Trial> make_trial(const ConvolutionCase& convolution);
+std::unique_ptr<Trial> make_trial(const StftCase& stft);
 std::unique_ptr<Trial> make_trial(const Case& test_case);
 
 }  // namespace sheaf::test

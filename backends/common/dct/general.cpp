@@ -1,0 +1,134 @@
+#include "backends/common/dct/composed.hpp"
+#include "backends/common/fft/packing.hpp"
+#include "backends/common/stages.hpp"
+
+namespace sheaf::impl {
+namespace {
+
+// The inner axes from the input to the output, and then the outermost one in place.
+class DctAxesPlan final : public ComposedPlan<DctProblem> {
+ public:
+  DctAxesPlan(const DctProblem& problem, const Planner& planner) {
+    const DctAxis& outermost = problem.axes[0];
+    DctProblem inner = problem;
+    inner.axes.erase(0);
+    inner.batch.push_back({outermost.in_extent, outermost.in_stride, outermost.out_stride});
+    inner.scale = 1;
+    inner.normalize();
+    inner_ = planner.plan_child(inner);
+
+    DctProblem outer = problem;
+    outer.overlap = Overlap::in_place;
+    outer.axes.truncate(1);
+    outer.axes[0].in_stride = outermost.out_stride;
+    for (FftBatchAxis& axis : outer.batch) axis.in_stride = axis.out_stride;
+    for (const DctAxis& axis : inner.axes) outer.batch.push_back({axis.length, axis.out_stride, axis.out_stride});
+    outer.normalize();
+    outer_ = planner.plan_child(outer);
+    reserve_for({inner_.get(), outer_.get()});
+  }
+
+  void execute(const DctOperands& operands, const Context& context) const override {
+    inner_->execute(operands, context);
+    outer_->execute({operands.out, operands.out}, context);
+  }
+
+ private:
+  std::string details() const override { return in_order({inner_.get(), outer_.get()}); }
+
+  PlanPtr<DctProblem> inner_, outer_;
+};
+
+// The same transform, unscaled and in place, on a dense copy in the type of the arithmetic.
+DctProblem packed_dct(DctProblem problem) {
+  const Packed packed(problem.outline());
+  problem.precision = packed.problem.precision;
+  for (int axis = 0; axis < problem.axes.size(); ++axis) {
+    problem.axes[axis] = {packed.problem.axes[axis], problem.axes[axis].kind};
+  }
+  problem.batch = packed.problem.batch;
+  problem.scale = 1;
+  problem.overlap = Overlap::in_place;
+  return problem;
+}
+
+int64_t packed_dct_bytes(const DctProblem& problem) { return Packed(problem.outline()).out_bytes / 2; }
+
+class PackedDctPlan final : public ComposedPlan<DctProblem> {
+ public:
+  PackedDctPlan(const DctProblem& problem, const Planner& planner) : scale_{problem.scale, 0} {
+    const int64_t bytes = packed_dct_bytes(problem);
+    planner.backend().require_memory(bytes);
+    DctProblem packed = packed_dct(problem);
+    const ElementType stored{problem.precision};
+    const ElementType wide{packed.precision};
+    const Layout in = problem.in_layout();
+    const Layout out = problem.out_layout();
+    if (problem.outline().pads()) clear_ = planner.plan_child(zero_fill(bytes));
+    if (!in.empty()) pack_ = planner.plan_child(copy_problem(in, in, stored, packed.in_layout(), wide));
+    unpack_ = planner.plan_child(copy_problem(out, packed.out_layout(), wide, out, stored));
+    packed.normalize();
+    child_ = packed.axes.size() == 1 ? planner.try_direct_child(packed) : plan_dct_axes(packed, planner).plan;
+    reserve_workspace(bytes);
+    children_offset_ = reserve_for({clear_.get(), pack_.get(), child_.get(), unpack_.get()});
+  }
+
+  void execute(const DctOperands& operands, const Context& context) const override {
+    void* packed = context.workspace;
+    const Context children = context.from(children_offset_);
+    if (clear_) clear_->execute(copy_operands(nullptr, packed), children);
+    if (pack_) pack_->execute(copy_operands(operands.in, packed), children);
+    child_->execute({packed, packed}, children);
+    unpack_->execute(copy_operands(packed, operands.out, scale_), children);
+  }
+
+ private:
+  std::string details() const override { return in_order({pack_.get(), child_.get(), unpack_.get()}); }
+
+  sheaf_scalar scale_;
+  PlanPtr<MatrixProblem> clear_, pack_, unpack_;
+  PlanPtr<DctProblem> child_;
+  int64_t children_offset_ = 0;
+};
+
+// Cuts the first `looped` batch axes into chunks, and plans each as ChunkPlan(problem, planner).
+template <class ChunkPlan>
+PlanPtr<DctProblem> plan_dct_chunks(const DctProblem& problem, int looped, const Planner& planner) {
+  DctProblem item = problem;
+  Axes<LoopAxis> loops;
+  for (int axis = 0; axis < looped; ++axis) {
+    loops.push_back(problem.loop_along(problem.batch[axis]));
+    item.batch[axis].length = 1;
+  }
+  const Chunks chunks = staging_chunks(loops, packed_dct_bytes(item), planner.backend().traits().chunk_bytes, planner);
+  return plan_in_chunks<DctProblem>(chunks, planner, [&](bool is_short, const Planner& inner) {
+    DctProblem chunk = problem;
+    for (int axis = 0; axis < looped; ++axis) chunk.batch[axis].length = chunks.length(axis, is_short);
+    chunk.normalize();
+    return inner.make<ChunkPlan>(chunk, inner);
+  });
+}
+
+}  // namespace
+
+Attempt<DctProblem> plan_dct_axes(const DctProblem& problem, const Planner& planner) {
+  if (problem.axes.size() == 1) return Decline{"there is one axis"};
+  if (problem.precision != problem.outline().arithmetic())
+    return Decline{"the output cannot hold intermediate results"};
+  if (problem.has_extreme_scale()) return Decline{"the scale is too small or too large"};
+  if (problem.overlap == Overlap::any) return Decline{"the input overlaps the output"};
+  if (problem.in_layout().empty()) return Decline{"the input is empty"};
+  // Batch axes that lie between the points of a transform stay with the children, which take them as columns.
+  int outside = 0;
+  while (outside < problem.batch.size() &&
+         magnitude(problem.batch[outside].out_stride) > magnitude(problem.axes[0].out_stride)) {
+    ++outside;
+  }
+  return plan_dct_chunks<DctAxesPlan>(problem, outside, planner);
+}
+
+Attempt<DctProblem> plan_general_dct(const DctProblem& problem, const Planner& planner) {
+  return plan_dct_chunks<PackedDctPlan>(problem, problem.overlap == Overlap::any ? 0 : problem.batch.size(), planner);
+}
+
+}  // namespace sheaf::impl

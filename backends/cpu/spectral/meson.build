@@ -1,0 +1,1 @@
+cpu_sources += files('../elementwise/kernels.cpp', '../elementwise/plan.cpp', 'implementations.cpp')
