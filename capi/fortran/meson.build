@@ -34,6 +34,9 @@ endif
 module_parts = files(
   'core/errors.f90', 'core/arguments.F90', 'core/scalars.f90', 'core/plan_cache.f90', 'core/calls.f90',
   'operations/fft.F90',
+  'operations/dct.F90',
+  'operations/convolution.F90',
+  'operations/stft.F90',
   'operations/copy_and_add.f90',
   'operations/cholesky.f90',
 )

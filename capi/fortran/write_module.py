@@ -8,13 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-# For each type: its declaration, its real kind, its constant and that of its real part.
-TYPES = {
-    "real32": ("real(c_float)", "c_float", "SHEAF_F32", "SHEAF_F32"),
-    "real64": ("real(c_double)", "c_double", "SHEAF_F64", "SHEAF_F64"),
-    "complex32": ("complex(c_float)", "c_float", "SHEAF_COMPLEX_F32", "SHEAF_F32"),
-    "complex64": ("complex(c_double)", "c_double", "SHEAF_COMPLEX_F64", "SHEAF_F64"),
-}
+TYPES = ("real32", "real64", "complex32", "complex64")
 # Any procedure declares its arguments handle, plan, stat and errmsg by the word COMMON_ARGUMENTS.
 COMMON_ARGUMENTS = """type(c_ptr), intent(in) :: handle
     type(sheaf_plan_cache), intent(inout), optional :: plan
@@ -25,7 +19,16 @@ ALWAYS_USED = ["sheaf_c", "sheaf_errors, only: sheaf_check, sheaf_string", "shea
 
 
 def words_for(type_name: str) -> dict[str, str]:
-    return dict(zip(("ELEMENT", "WP", "DTYPE", "PRECISION"), TYPES[type_name], strict=True))
+    family, bits = type_name[:-2], type_name[-2:]
+    kind = {"32": "c_float", "64": "c_double"}[bits]
+    constants = {"real": f"SHEAF_F{bits}", "complex": f"SHEAF_COMPLEX_F{bits}"}
+    return {
+        "ELEMENT": f"{family}({kind})",
+        "WP": kind,
+        "DTYPE": constants[family],
+        "PRECISION": constants["real"],
+        "COMPLEX_DTYPE": constants["complex"],
+    }
 
 
 def types_of(template: re.Match[str]) -> list[str]:

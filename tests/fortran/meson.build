@@ -8,6 +8,7 @@ fortran_tests = []
 foreach name : [
   'generics',
   'plan_caches',
+  'spectral',
 ]
   fortran_tests += executable(name, name + '.f90', link_with: fortran_checks, dependencies: sheaf_fortran_dep,
                               override_options: unoptimised)

@@ -15,7 +15,7 @@ module sheaf_arguments
   private
   public :: max_rank, array_view, view, fractional_stride, foreign_descriptor, descriptors_agree, with_shape
   public :: integer_list, list_of, sheaf_is_empty_list
-  public :: matrices, vectors, value_or
+  public :: matrices, vectors, value_or, flag_if
 
   integer, parameter :: max_rank = 15
   integer(c_int32_t), parameter :: fractional_stride = 1, foreign_descriptor = 2
@@ -105,6 +105,15 @@ contains
     if (array%rank == 1) return
     vectors%count = array%shape(2)
     vectors%batch_stride = array%strides(2)
+  end function
+
+  ! The flag if an optional argument asks for it, and otherwise 0.
+  integer(c_int32_t) pure function flag_if(wanted, flag)
+    logical, intent(in), optional :: wanted
+    integer(c_int32_t), value :: flag
+
+    flag_if = 0
+    if (present(wanted)) flag_if = merge(flag, 0, wanted)
   end function
 
   integer pure function value_or(given, default)

@@ -26,7 +26,9 @@ module sheaf_calls
     ! If there is no plan for that yet, check the arguments and make one.
     procedure, non_overridable :: needs_plan, expect_shape, expect_matrices, expect_batch, choose_axes, refuse
     ! Make each C call only while all is well, and pass its status to `check`.
-    procedure, non_overridable :: ok, check, rename_argument, name_failed_matrix, finish
+    procedure, non_overridable :: ok, check, finish
+    ! Put a message of C in the terms of the Fortran call.
+    procedure, non_overridable :: reword, rename_argument, rename_entries, name_failed_matrix
   end type
 
 contains
@@ -202,21 +204,42 @@ contains
   end function
 
   ! Takes the status of a C call. A descriptor's field is a Fortran argument of the same name, so "desc." is dropped.
-  ! C counts indices from 0: check beforehand whatever it would report with an index.
   subroutine check(this, status)
     class(planned_call), intent(inout) :: this
     integer(c_int32_t), value :: status
-    character(:), allocatable :: message
-    integer :: at
 
     if (status == SHEAF_OK) return
-    message = sheaf_string(sheaf_last_error())
+    call fail(this, status, sheaf_string(sheaf_last_error()))
+    call this%reword('desc.', '')
+  end subroutine
+
+  ! Replaces each `old` in the message. `new` must not contain it.
+  subroutine reword(this, old, new)
+    class(planned_call), intent(inout) :: this
+    character(*), intent(in) :: old, new
+    integer :: at
+
+    if (ok(this)) return
     do
-      at = index(message, 'desc.')
-      if (at == 0) exit
-      message = message(:at - 1)//message(at + len('desc.'):)
+      at = index(this%message, old)
+      if (at == 0) return
+      this%message = this%message(:at - 1)//new//this%message(at + len(old):)
     end do
-    call fail(this, status, message)
+  end subroutine
+
+  ! With the c_name 'shape' and the opening 'size(x, ', turns "shape[0]" into "size(x, 1)". C has the `count` entries
+  ! in Fortran's order, or else reversed.
+  subroutine rename_entries(this, c_name, opening, count, reversed)
+    class(planned_call), intent(inout) :: this
+    character(*), intent(in) :: c_name, opening
+    integer, intent(in) :: count
+    logical, intent(in) :: reversed
+    integer(c_int64_t) :: i
+
+    if (ok(this)) return
+    do i = 0, count - 1
+      call this%reword(c_name//'['//number(i)//']', opening//number(merge(count - i, i + 1, reversed))//')')
+    end do
   end subroutine
 
   ! Where a message starts with the C name of an argument, gives it the Fortran one.
