@@ -1,5 +1,5 @@
-// A recording's spectrogram beside its linear-prediction envelope, by batched FFTs, Cholesky solves and a
-// transposition.
+// A recording's spectrogram beside its linear-prediction envelope, by short-time FFTs, cosine transforms,
+// Cholesky solves and a transposition.
 
 #include <getopt.h>
 
@@ -7,7 +7,6 @@
 #include <bit>
 #include <chrono>
 #include <cmath>
-#include <complex>
 #include <cstdio>
 #include <limits>
 #include <numbers>
@@ -29,19 +28,18 @@ constexpr int64_t kGapPixels = 8;
 constexpr int64_t kWidth = 2 * kFrames + kGapPixels;
 constexpr float kWhite = std::numeric_limits<float>::infinity();
 
-using Complex = std::complex<double>;
-
 struct Framing {
   explicit Framing(const Recording& recording)
       : length(std::clamp<int64_t>(std::lround(kFrameSeconds * recording.rate), 2 * kOrder, 1 << 15)),
         padded(static_cast<int64_t>(std::bit_ceil<uint64_t>(2 * length))),
-        bins(padded / 2 + 1) {
+        bins(all_bins()) {
     while (bins - 1 > kOrder && top_hertz(recording) > kHighestHertz) bins = bins / 2 + 1;
   }
 
   double top_hertz(const Recording& recording) const {
     return recording.rate * static_cast<double>(bins - 1) / static_cast<double>(padded);
   }
+  int64_t all_bins() const { return padded / 2 + 1; }
   // The length of a real signal whose whole spectrum is the band that is shown.
   int64_t band_length() const { return 2 * (bins - 1); }
 
@@ -58,42 +56,44 @@ void timed(const sheaf::Handle& device, const char* step, const sheaf::Plan& pla
   std::printf("  %-18s%8.3f ms  %s\n", step, took.count(), plan.describe().c_str());
 }
 
-template <sheaf::FftKind Kind, class Plan = sheaf::FftPlan<double, Kind>>
-auto transform(const sheaf::Handle& device, const char* step, const std::vector<typename Plan::In>& rows,
-               int64_t length) {
-  const Plan plan(device,
-                  {.shape = {kFrames, std::ssize(rows) / kFrames},
-                   .lengths = {length},
-                   .scaling = Kind == sheaf::FftKind::real_inverse ? sheaf::Scaling::by_size : sheaf::Scaling::none,
-                   .flags = sheaf::Flags::crop_or_pad});
-  const sheaf::Buffer<typename Plan::In> in(device, rows);
-  // Filled, so that the time is not that of touching new pages.
-  sheaf::Buffer<typename Plan::Out> out(device, std::vector<typename Plan::Out>(plan.output_size()));
-  timed(device, step, plan, [&] { plan.execute(in, out); });
-  return out.download();
-}
+// Filled, so that a step's time is not that of touching new pages.
+sheaf::Buffer<double> zeros(const sheaf::Handle& device, size_t size) { return {device, std::vector<double>(size)}; }
 
-// Evenly spaced, under a Hann window.
-std::vector<double> cut_frames(const Recording& recording, const Framing& framing) {
-  const int64_t total = std::ssize(recording.samples);
-  std::vector<double> frames(kFrames * framing.length);
-  for (int64_t frame = 0; frame < kFrames; ++frame) {
-    const int64_t start = frame * total / kFrames - framing.length / 2;
-    for (int64_t i = std::max<int64_t>(0, -start); i < std::min(framing.length, total - start); ++i) {
-      const double sine = std::sin(std::numbers::pi * static_cast<double>(i) / static_cast<double>(framing.length));
-      frames[frame * framing.length + i] = sine * sine * recording.samples[start + i];
-    }
-  }
-  return frames;
-}
-
-// Complex, though real, because it is the input of an inverse transform.
-std::vector<Complex> band_power(const std::vector<Complex>& spectra, const Framing& framing) {
-  std::vector<Complex> power;
-  for (auto row = spectra.begin(); row != spectra.end(); row += framing.padded / 2 + 1) {
-    std::transform(row, row + framing.bins, std::back_inserter(power), [](Complex bin) { return std::norm(bin); });
-  }
+// The squared magnitudes of the spectra of kFrames frames, which start `hop` samples apart.
+sheaf::Buffer<double> power_spectra(const sheaf::Handle& device, const char* step, const std::vector<double>& signal,
+                                    const std::vector<double>& window, int64_t hop, int64_t fft_length) {
+  const sheaf::PowerStft<double> plan(
+      device,
+      {.shape = {std::ssize(signal)}, .window_length = std::ssize(window), .hop = hop, .fft_length = fft_length});
+  const sheaf::Buffer<double> samples(device, signal), weights(device, window);
+  sheaf::Buffer<double> power = zeros(device, plan.output_size());
+  timed(device, step, plan, [&] { plan.execute(samples, weights, power); });
   return power;
+}
+
+// The frames are centred on evenly spaced samples, under a Hann window, with silence around the recording.
+sheaf::Buffer<double> spectrogram(const sheaf::Handle& device, const Recording& recording, const Framing& framing) {
+  const int64_t hop = (std::ssize(recording.samples) + kFrames - 1) / kFrames;
+  std::vector<double> signal(framing.length / 2), window(framing.length);
+  signal.insert(signal.end(), recording.samples.begin(), recording.samples.end());
+  signal.resize((kFrames - 1) * hop + framing.length);
+  for (int64_t i = 0; i < framing.length; ++i) {
+    window[i] = std::pow(std::sin(std::numbers::pi * static_cast<double>(i) / static_cast<double>(framing.length)), 2);
+  }
+  return power_spectra(device, "spectrogram", signal, window, hop, framing.padded);
+}
+
+// A power spectrum is real and even, so its inverse FFT is a cosine transform. This takes only the band that is shown.
+std::vector<double> autocorrelations(const sheaf::Handle& device, const sheaf::Buffer<double>& power,
+                                     const Framing& framing) {
+  const sheaf::Dct<double> plan(device, {.shape = {kFrames, framing.all_bins()},
+                                         .kinds = {sheaf::DctKind::dct1},
+                                         .lengths = {framing.bins},
+                                         .scaling = sheaf::Scaling::by_size,
+                                         .flags = sheaf::Flags::crop_or_pad});
+  sheaf::Buffer<double> lags = zeros(device, plan.output_size());
+  timed(device, "autocorrelations", plan, [&] { plan.execute(power, lags); });
+  return lags.download();
 }
 
 struct Predictors {
@@ -104,7 +104,7 @@ struct Predictors {
 // Solves each frame's normal equations. Those of a silent frame are singular, which `info` reports.
 Predictors predict(const sheaf::Handle& device, const std::vector<double>& correlations, const Framing& framing) {
   std::vector<double> matrices, sides;
-  for (auto lags = correlations.begin(); lags != correlations.end(); lags += framing.band_length()) {
+  for (auto lags = correlations.begin(); lags != correlations.end(); lags += framing.bins) {
     for (int64_t i = 0; i < kOrder * kOrder; ++i) matrices.push_back(lags[std::abs(i / kOrder - i % kOrder)]);
     sides.insert(sides.end(), lags + 1, lags + 1 + kOrder);
   }
@@ -121,7 +121,7 @@ Predictors predict(const sheaf::Handle& device, const std::vector<double>& corre
     predictors.filters.push_back(1);
     for (int64_t i = 0; i < kOrder; ++i) predictors.filters.push_back(-solutions[frame * kOrder + i]);
     const double error = std::inner_product(predictors.filters.end() - (kOrder + 1), predictors.filters.end(),
-                                            correlations.begin() + frame * framing.band_length(), 0.0);
+                                            correlations.begin() + frame * framing.bins, 0.0);
     predictors.errors.push_back(failures[frame] == 0 ? error : 0);
   }
   return predictors;
@@ -149,7 +149,6 @@ struct Options {
 };
 
 void run(const Options& options) {
-  using sheaf::FftKind;
   const Recording recording = read_recording(options.input);
   const Framing framing(recording);
   const sheaf::Handle device(options.backend);
@@ -157,17 +156,19 @@ void run(const Options& options) {
               options.input.c_str(), static_cast<double>(recording.samples.size()) / recording.rate, recording.rate,
               kFrames, framing.length, device.device_name().c_str());
 
-  const auto power = band_power(
-      transform<FftKind::real_forward>(device, "spectra", cut_frames(recording, framing), framing.padded), framing);
-  const Predictors predictors = predict(
-      device, transform<FftKind::real_inverse>(device, "autocorrelations", power, framing.band_length()), framing);
-  const auto responses =
-      transform<FftKind::real_forward>(device, "envelopes", predictors.filters, framing.band_length());
+  const sheaf::Buffer<double> spectra = spectrogram(device, recording, framing);
+  const Predictors predictors = predict(device, autocorrelations(device, spectra, framing), framing);
+  // The filters lie one after the other, so each is a frame under a flat window.
+  const std::vector<double> flat(kOrder + 1, 1);
+  const std::vector<double> responses =
+      power_spectra(device, "envelopes", predictors.filters, flat, kOrder + 1, framing.band_length()).download();
 
-  std::vector<double> decibels(2 * power.size());
-  for (size_t i = 0; i < power.size(); ++i) {
-    decibels[i] = 10 * std::log10(power[i].real());
-    decibels[power.size() + i] = 10 * std::log10(predictors.errors[i / framing.bins] / std::norm(responses[i]));
+  const std::vector<double> power = spectra.download();
+  std::vector<double> decibels(2 * responses.size());
+  for (size_t i = 0; i < responses.size(); ++i) {
+    const size_t frame = i / framing.bins;
+    decibels[i] = 10 * std::log10(power[frame * framing.all_bins() + i % framing.bins]);
+    decibels[responses.size() + i] = 10 * std::log10(predictors.errors[frame] / responses[i]);
   }
   write_picture(options.output, lay_out(device, decibels, framing), kWidth);
   std::printf("%td frames have no predictor, as silent ones do; they stay black.\n",
