@@ -28,6 +28,15 @@ constexpr SuiteCommand kSuiteCommands[] = {
     {"cholesky", cholesky_operation, "Cholesky factorization and solves",
      "Words: both factor solve; f32 f64 c32 c64; nrhs=N or nrhs=n; lower upper.\n"
      "Example: 4,8,16:both:nrhs=1,nrhs=n:f64"},
+    {"dct", dct_operation, "Cosine and sine transforms",
+     "Words: dct2 dct3 dct4 dct1 dst2 dst3 dst4 dst1; f32 f64; inplace; inner=N.\n"
+     "Example: 64,32x32:dct2,dct3:f32"},
+    {"convolution", convolution_operation, "Convolution with one prepared kernel",
+     "Words: circular full same valid; f32 f64 c32 c64; kernel=EXTENTS.\n"
+     "Example: 1048576:kernel=513:same:f32:memory"},
+    {"stft", stft_operation, "The short-time FFT and its inverse; the extent is the window's",
+     "Words: forward power inverse; f32 f64; hop=N; fft=N; signals=N.\n"
+     "Example: 400:hop=160:fft=512:power:f32:memory"},
     {"jobs", jobs_operation, "Whole jobs, beside the stacks that a user would assemble otherwise",
      "A job's case begins with its name instead of extents; --list shows them. The word small shrinks it to a trial."},
 };

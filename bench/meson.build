@@ -28,9 +28,16 @@ bench_loops = static_library('sheaf_bench_loops', 'peers/fft_loops.cpp', 'peers/
 # The loops around the other libraries are timed, so these keep the project's optimisation.
 bench_jobs = static_library(
   'sheaf_bench_jobs',
-  'jobs/jobs.cpp',
+  'jobs/jobs.cpp', 'jobs/images.cpp', 'jobs/poisson.cpp',
   include_directories: [bench_includes, public_includes],
   dependencies: bench_openmp_dep,
+)
+
+bench_spectral = static_library(
+  'sheaf_bench_spectral',
+  'workloads/convolution.cpp', 'workloads/dct.cpp', 'workloads/spot_check.cpp', 'workloads/stft.cpp',
+  include_directories: [bench_includes, public_includes],
+  override_options: as_one_file + 'optimization=1',
 )
 
 sheaf_bench = executable(
@@ -40,7 +47,7 @@ sheaf_bench = executable(
   'workloads/cholesky.cpp', 'workloads/fft.cpp', 'workloads/fft_probe.cpp', 'workloads/matrix.cpp',
   'workloads/random_data.cpp',
   include_directories: bench_includes,
-  link_with: [bench_untimed, bench_jobs, bench_loops],
+  link_with: [bench_untimed, bench_jobs, bench_spectral, bench_loops],
   dependencies: [sheaf_dep, bench_openmp_dep, cpp.find_library('dl', required: false)],
   override_options: get_option('optimization') == '3' ? ['optimization=2'] : [],
   build_rpath: '$ORIGIN',

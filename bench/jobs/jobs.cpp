@@ -11,7 +11,10 @@ struct Job {
 };
 
 const std::vector<Job>& jobs() {
-  static const std::vector<Job> all{};
+  static const std::vector<Job> all{
+      {"images", images_job()},
+      {"poisson", poisson_job()},
+  };
   return all;
 }
 

@@ -114,6 +114,9 @@ std::unique_ptr<Workload> make_workload(const std::string& label, bool on_gpu) {
 Operation fft_operation();
 Operation matrix_operation();
 Operation cholesky_operation();
+Operation dct_operation();
+Operation convolution_operation();
+Operation stft_operation();
 Operation jobs_operation();
 
 Planned plan_fft(const FftCase& fft, const Device& device);

@@ -4,3 +4,9 @@ if has_demo
   demo = executable('sheaf-demo', 'demo/main.cpp', 'demo/media.cpp', dependencies: [sheaf_dep, demo_deps],
                     override_options: ['optimization=1'])
 endif
+
+job_examples = {}
+foreach name : ['images', 'poisson']
+  job_examples += {name: executable('sheaf-job-' + name, 'jobs' / name + '.cpp', dependencies: sheaf_dep,
+                                    override_options: ['optimization=0'])}
+endforeach

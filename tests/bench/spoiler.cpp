@@ -24,6 +24,20 @@ sheaf_status sheaf_fft_execute(const sheaf_plan* plan, const void* in, void* out
   return spoil(genuine(sheaf_fft_execute, __func__)(plan, in, out, launch), out);
 }
 
+sheaf_status sheaf_dct_execute(const sheaf_plan* plan, const void* in, void* out, const sheaf_launch* launch) {
+  return spoil(genuine(sheaf_dct_execute, __func__)(plan, in, out, launch), out);
+}
+
+sheaf_status sheaf_convolution_execute_prepared(const sheaf_plan* plan, const void* in, const void* prepared, void* out,
+                                                const sheaf_launch* launch) {
+  return spoil(genuine(sheaf_convolution_execute_prepared, __func__)(plan, in, prepared, out, launch), out);
+}
+
+sheaf_status sheaf_stft_execute(const sheaf_plan* plan, const void* in, const void* window, void* out,
+                                const sheaf_launch* launch) {
+  return spoil(genuine(sheaf_stft_execute, __func__)(plan, in, window, out, launch), out);
+}
+
 sheaf_status sheaf_copy_execute(const sheaf_plan* plan, const sheaf_scalar* alpha, const void* a, void* b,
                                 const sheaf_launch* launch) {
   return spoil(genuine(sheaf_copy_execute, __func__)(plan, alpha, a, b, launch), b);

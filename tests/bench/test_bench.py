@@ -54,6 +54,29 @@ class SuiteTest(BenchCase):
         self.assert_all_right("cholesky", "4:factor:batch=19 5:solve,both:nrhs=1,nrhs=n:lower,upper:batch=3", 36)
         self.assert_all_right("cholesky", "6:factor:interleaved:batch=19 5:solve,both:nrhs=2:interleaved:batch=9", 12)
 
+    def test_dct(self) -> None:
+        kinds = "dct1,dct2,dct3,dct4,dst1,dst2,dst3,dst4"
+        self.assert_all_right("dct", f"7,3x4:{kinds}:f32:batch=5 6:dct2,dst3:inner=3,inplace:f64:batch=2", 20)
+
+    def test_convolution(self) -> None:
+        modes = "circular,full,same,valid"
+        patterns = (
+            f"9:kernel=4:{modes}:f32,c64:batch=3 5x6:kernel=2x3:{modes}:f64,c32:batch=2 "
+            "5000:kernel=10:full,same,valid:f32:batch=2 1024:f64:batch=11"
+        )
+        self.assert_all_right("convolution", patterns, 20)
+
+    def test_stft(self) -> None:
+        kinds = "forward,power,inverse"
+        patterns = f"7:hop=3:fft=7,fft=10:signals=3:{kinds}:f64:batch=1,batch=9 1024:{kinds}:f32:batch=41"
+        self.assert_all_right("stft", patterns, 15)
+
+    def test_every_job(self) -> None:
+        jobs = self.bench("jobs --list").split()[1::2]
+        self.assertLessEqual({"images:same", "poisson"}, set(jobs))
+        self.assert_all_right("jobs", " ".join(f"{job}:small" for job in jobs), len(jobs))
+        self.assertIn('# memory,"malloc"', self.lines("result.csv"))
+
     def test_the_summary_is_the_geometric_mean_against_the_fastest_peer(self) -> None:
         output = self.bench(f"matrix 4,9:f32:batch=2 {BRIEFLY} -o result.csv")
         peers = [row for row in self.rows("result.csv") if row["library"] not in ("sheaf", "copy")]
@@ -68,6 +91,10 @@ class SuiteTest(BenchCase):
         for arguments, last in [
             ("fft 16:c2c", 127),
             ("fft 4x6:c2r", 95),
+            ("dct 3x5", 59),
+            ("convolution 8:kernel=3:full", 39),
+            ("stft 8:power", 19),
+            ("stft 8:inverse", 13),
             ("matrix 3x5", 59),
             ("cholesky 3:factor", 35),
             ("cholesky 3:both:nrhs=2", 23),
@@ -83,6 +110,9 @@ class SuiteTest(BenchCase):
     def test_the_suites_cover_every_target(self) -> None:
         targets = {
             "fft": "fft-cache fft-memory fft-prime fft-fused fft-single",
+            "dct": "dct",
+            "convolution": "convolution-cache convolution-memory",
+            "stft": "stft stft-power stft-inverse",
             "matrix": "matrix matrix-single",
             "cholesky": "cholesky-16 cholesky-32 cholesky-128 cholesky-large cholesky-single",
             "fft -d cuda": "gpu-fft-direct gpu-fft-c2r gpu-fft-shared gpu-fft-fused gpu-fft-host",
@@ -100,6 +130,10 @@ class SuiteTest(BenchCase):
             self.assertEqual(first, self.bench(draw, "1"))
             self.assertNotEqual(first, self.bench(draw, "2"))
             self.assertRegex(first, rf"\A({target} +\S+:cache:f64\n){{20}}\Z")
+
+    def test_random_spectral_cases_can_be_read(self) -> None:
+        for operation in ("dct", "convolution", "stft"):
+            self.assertEqual(len(self.bench(f"{operation} --list --random 500").splitlines()), 500)
 
     def test_absent_peers_are_reported(self) -> None:
         alone = Path(shutil.copy(PROGRAM, self.folder))
@@ -126,6 +160,10 @@ class SuiteTest(BenchCase):
             ("fft 8:r2c:c2r", "r2c excludes c2r"),
             ("fft 8:from=4x4", "one extent for each length"),
             ("fft 99999999x99999999", "more than 2^40"),
+            ("convolution 8:kernel=9", "none larger"),
+            ("stft 8:hop=9", "at least hop="),
+            ("jobs cooking", "the first word must be one of images"),
+            ("jobs --random 3", "has no --random"),
             ("matrix 8:f16", "the type must be one of"),
             ("cholesky 8 --target fft-cache", "is not one of cholesky-16"),
             ("fft 8 --peers fftw:patient", "is not one of fftw"),

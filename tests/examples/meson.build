@@ -6,6 +6,9 @@ endif
 if has_demo
   test('demo', python, args: files('test_demo.py'), suite: 'examples', kwargs: script + {'depends': demo})
 endif
+foreach name, program : job_examples
+  test('job-' + name, program, suite: 'examples', env: test_environment, timeout: test_timeout)
+endforeach
 if has_fortran
   test('poisson', poisson, suite: 'examples', env: test_environment, timeout: test_timeout)
 endif
