@@ -36,6 +36,9 @@ subdir('backends/common')
 subdir('backends/cpu')
 subdir('backends/cuda')
 subdir('capi')
+if get_option('python') != ''
+  subdir('capi/python')
+endif
 subdir('cpp')
 subdir('pkgconfig')
 # A project that has Sheaf as a subproject gets the library alone, unless it asks for more.
