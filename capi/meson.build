@@ -28,6 +28,8 @@ install_headers('sheaf.h')
 sheaf_dep = declare_dependency(link_with: libsheaf, include_directories: public_includes)
 meson.override_dependency('sheaf', sheaf_dep)
 
+subdir('fftw')
+
 has_fortran = add_languages('fortran', native: false, required: get_option('fortran'))
 if has_fortran
   fortran = meson.get_compiler('fortran')

@@ -11,6 +11,11 @@ pkgconfig.generate(
   libraries: ['-L${libdir}', '-lsheaf'],
   libraries_private: static_needs,
 )
+pkgconfig.generate(
+  name: 'sheaf-fftw3',
+  description: 'Sheaf behind the interface of FFTW 3, in single and double precision',
+  libraries: ['-L${libdir}', '-lsheaf_fftw3'],
+)
 if has_fortran
   pkgconfig.generate(
     name: 'sheaf-fortran',

@@ -73,6 +73,7 @@ subdir('cpp')
 if get_option('b_sanitize') == 'none'
   subdir('consumers')
   subdir('examples')
+  subdir('fftw')
   subdir('fortran')
 endif
 

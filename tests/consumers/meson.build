@@ -18,7 +18,7 @@ script_environment = test_environment + {
   'FC': has_fortran ? ' '.join(fortran.cmd_array()) : '',
 }
 installed = [libsheaf.get_shared_lib(), libsheaf.get_static_lib()] + (has_fortran ? [fortran_module] : [])
-installed += [get_variable('sheaf_bench', []), get_variable('bench_modules', [])]
+installed += [libsheaf_fftw3, get_variable('sheaf_bench', []), get_variable('bench_modules', [])]
 script = {'env': script_environment, 'timeout': test_timeout, 'depends': installed}
 
 if not meson.is_subproject()
