@@ -59,6 +59,17 @@ class SumSearch {
   int budget_ = 4096;
 };
 
+// For a `b` whose pointer is `distance` bytes after that of `a`.
+Sharing shares_bytes_at(const Layout& a, const Layout& b, int64_t distance) {
+  if (a.empty() || b.empty()) return Sharing::no;
+  // Walk a upwards from its lowest element and b downwards from its highest, until they meet.
+  SumSearch search;
+  search.add_terms_of(a);
+  search.add_terms_of(b);
+  const int64_t gap = distance + b.range().end - b.element_bytes - a.range().begin;
+  return search.find(gap - a.element_bytes + 1, gap + b.element_bytes - 1);
+}
+
 // Smaller strides stay within one step along the axis, and larger ones move by whole periods of it.
 bool separates_alone(const Layout& a, const Layout& b, int axis) {
   const Dimension& along = a.dimensions[axis];
@@ -129,27 +140,23 @@ bool Layout::nested() const {
 }
 
 Sharing shares_bytes(const void* a, const Layout& a_layout, const void* b, const Layout& b_layout) {
-  const ByteRange a_range = a_layout.range();
-  const ByteRange b_range = b_layout.range();
-  if (!ranges_meet(a, a_range, b, b_range)) return Sharing::no;
-  // Walk a upwards from its lowest element and b downwards from its highest, until they meet.
-  SumSearch search;
-  search.add_terms_of(a_layout);
-  search.add_terms_of(b_layout);
-  const int64_t gap = byte_distance(a, b) + b_range.end - b_layout.element_bytes - a_range.begin;
-  return search.find(gap - a_layout.element_bytes + 1, gap + b_layout.element_bytes - 1);
+  if (!ranges_meet(a, a_layout.range(), b, b_layout.range())) return Sharing::no;
+  return shares_bytes_at(a_layout, b_layout, byte_distance(a, b));
 }
 
 bool separates(const Layout& a, const Layout& b, int axis) {
-  // An earlier axis that separates may be held still: its indices never meet.
-  Layout held_a = a;
-  Layout held_b = b;
-  for (int earlier = 0; earlier < axis; ++earlier) {
-    if (a.dimensions[earlier].length == b.dimensions[earlier].length && separates_alone(held_a, held_b, earlier)) {
-      held_a.dimensions[earlier].length = held_b.dimensions[earlier].length = 1;
+  if (separates_alone(a, b, axis)) return true;
+  // Padded strides need a search. Two indices meet only if index zero meets a later one, since all steps are alike.
+  const int64_t step = a.dimensions[axis].stride * a.element_bytes;
+  if (step != b.dimensions[axis].stride * b.element_bytes) return false;
+  for (Layout first : {a, b}) {
+    first.dimensions[axis].length = 1;
+    for (Layout later : {a, b}) {
+      --later.dimensions[axis].length;
+      if (shares_bytes_at(first, later, step) != Sharing::no) return false;
     }
   }
-  return separates_alone(held_a, held_b, axis);
+  return true;
 }
 
 }  // namespace sheaf::impl

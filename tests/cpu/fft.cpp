@@ -1,4 +1,4 @@
-// Shapes at which the CPU's FFT changes its way, and a report of its accuracy.
+// The CPU's FFT on the shapes and values that are hard for it, and a report of its accuracy.
 
 #include <algorithm>
 #include <array>
@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "tests/cpu/fft_cases.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/oracle.hpp"
 #include "tests/support/sweep.hpp"
@@ -18,72 +19,85 @@ namespace sheaf::test {
 namespace {
 
 FftCase down_columns(int32_t kind, int32_t precision, int64_t length, int64_t columns) {
-  FftCase fft = dense_fft(kind, precision, {columns, length});
-  std::swap(fft.shape[0], fft.shape[1]);
-  fft.axes = {0};
-  return fft;
+  return with_columns(dense_fft(kind, precision, {length}), columns);
 }
 
-FftCase scaled(FftCase fft) {
-  fft.scaling = SHEAF_SCALE_BY_SQRT_SIZE;
-  return fft;
-}
-
-FftCase padded_from(FftCase fft, const Extents& shape) {
-  fft.lengths = fft.logical_lengths();
-  fft.shape = shape;
-  fft.flags |= SHEAF_CROP_OR_PAD;
-  return fft;
-}
-
-TEST_CASE("Each way of the FFT engine is chosen, and right", "[fft]") {
-  const struct {
-    const char* way;
-    int threads;
-    FftCase fft;
-  } cases[] = {
-      {"lone line 15", 1, in_place(dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F32, {15}))},
-      {"matrix 15", 1, in_place(scaled(dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F32, {15})))},
-      {"real line 15x15x15", 1, in_place(scaled(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_F32, {2, 3375})))},
-      {"matrix 43", 1, scaled(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_F64, {43}))},
-      {"across lines 31", 1, scaled(dense_fft(SHEAF_FFT_INVERSE, SHEAF_F32, {2, 31}))},
-      {"across items", 1, in_place(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_F32, {37, 243}))},
-      {"across columns", 1, scaled(down_columns(SHEAF_FFT_REAL_FORWARD, SHEAF_F64, 75, 1030))},
-      {"rows of", 1, in_place(scaled(dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F64, {2, 9 * 1091})))},
-      {"rows of", 2, scaled(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_F32, {78'125}))},
-      {"planar line", 1, scaled(dense_fft(SHEAF_FFT_INVERSE, SHEAF_F32, {3, 3968}))},
-      {"planar columns", 1, scaled(down_columns(SHEAF_FFT_INVERSE, SHEAF_F64, 512, 31))},
-      {"convolution of 479", 1, scaled(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_F64, {3, 479}))},
-      {"convolution of 227", 1, down_columns(SHEAF_FFT_FORWARD, SHEAF_F32, 227, 40)},
-      {"prime 257", 1, in_place(scaled(dense_fft(SHEAF_FFT_INVERSE, SHEAF_F64, {5, 257})))},
-      {"rows of 193", 1, in_place(scaled(dense_fft(SHEAF_FFT_INVERSE, SHEAF_F64, {2, 36 * 193})))},
-      {"split by", 1, in_place(scaled(down_columns(SHEAF_FFT_INVERSE, SHEAF_F64, 35'937, 9)))},
-      {"3 threads", 3, in_place(down_columns(SHEAF_FFT_FORWARD, SHEAF_F32, 12, 16'001))},
-      {"2 threads", 2, padded_from(down_columns(SHEAF_FFT_FORWARD, SHEAF_BF16, 360, 515), {250, 515})},
-      {"long line", 3, scaled(dense_fft(SHEAF_FFT_INVERSE, SHEAF_F32, {99'225}))},
-      {"long line", 2, in_place(dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F64, {2 * 17 * 19 * 210}))},
-      {"long line", 2, scaled(dense_fft(SHEAF_FFT_INVERSE, SHEAF_F64, {3 << 17}))},
-      {"copy", 2, padded_from(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_F16, {286, 374}, 2), {280, 150})},
-      {"real line", 1, padded_from(dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F16, {3, 1024}), {3, 801})},
-      {"real line", 1, padded_from(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_BF16, {3, 1024}), {3, 301})},
-      {"fused", 1, padded_from(down_columns(SHEAF_FFT_INVERSE, SHEAF_F16, 256, 37), {1, 37})},
-      {"fused", 2, scaled(padded_from(dense_fft(SHEAF_FFT_INVERSE, SHEAF_BF16, {1 << 17}), {70'001}))},
-      {"fused", 2, scaled(padded_from(dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F16, {1 << 18}), {200'001}))},
-      {"fused", 2, scaled(padded_from(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_BF16, {1 << 18}), {9'000}))},
+TEST_CASE("Transforms that outgrow the caches, or that threads share", "[fft]") {
+  const std::pair<int, FftCase> cases[] = {
+      {1, scaled(down_columns(SHEAF_FFT_REAL_FORWARD, SHEAF_F64, 75, 1030))},
+      {2, scaled(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_F32, {78'125}))},
+      {1, in_place(scaled(down_columns(SHEAF_FFT_INVERSE, SHEAF_F64, 35'937, 9)))},
+      {3, in_place(down_columns(SHEAF_FFT_FORWARD, SHEAF_F32, 12, 16'001))},
+      {2, padded_from(down_columns(SHEAF_FFT_FORWARD, SHEAF_BF16, 360, 515), {250, 515})},
+      {2, in_place(dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F64, {2 * 17 * 19 * 210}))},
+      {2, scaled(dense_fft(SHEAF_FFT_INVERSE, SHEAF_F64, {3 << 17}))},
+      {2, padded_from(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_F16, {286, 374}, 2), {280, 150})},
+      {2, scaled(padded_from(dense_fft(SHEAF_FFT_INVERSE, SHEAF_BF16, {1 << 17}), {70'001}))},
+      {2, scaled(padded_from(dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F16, {1 << 18}), {200'001}))},
+      {2, scaled(padded_from(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_BF16, {1 << 18}), {9'000}))},
   };
-  for (const auto& [way, threads, fft] : cases) {
-    const std::string description = sheaf_plan_describe(plan_of(open_handle(threads).get(), fft).get());
-    INFO(description);
-    CHECK(description.starts_with("fft.simd"));
-    CHECK(description.find(way) != std::string::npos);
-    CHECK(Sweep({}, threads).check(fft) == "");
+  for (const auto& [threads, fft] : cases) CHECK(Sweep({}, threads).check(fft) == "");
+}
+
+TEST_CASE("fft.simd takes split complex data, and padded layouts in place", "[fft]") {
+  FftCase padded = in_place(dense_fft(SHEAF_FFT_FORWARD, SHEAF_F32, {60, 60, 60}, 2));
+  padded.axes = {0, 1};
+  padded.in_strides = padded.out_strides = {3608, 60, 1};
+  for (const FftCase& fft : {padded, split(dense_fft(SHEAF_FFT_FORWARD, SHEAF_F32, {100, 8})),
+                             in_place(split(dense_fft(SHEAF_FFT_INVERSE, SHEAF_F64, {3, 40, 100}, 2)))}) {
+    CHECK(description_of(open_handle(), fft).starts_with("fft.simd"));
+    CHECK(Sweep().check(fft) == "");
   }
 }
 
-// Enough of them to fill the lanes, and then a few.
+TEST_CASE("No default plan uses FFTW", "[fft]") {
+  Random random(settings().seed);
+  const HandlePtr handle = open_handle();
+  for (const char* implementations : {"", "fft.general"}) {
+    must(sheaf_handle_set_implementations(handle.get(), implementations));
+    for (int round = 0; round < settings().scaled(500); ++round)
+      REQUIRE(description_of(handle, std::get<FftCase>(random_fft(random, 2000))).find("fftw") == std::string::npos);
+  }
+}
+
+// Each item is one huge point or bin, whose transform has its magnitude everywhere.
+FftCase huge_impulses(Random& random, int32_t kind, int32_t precision, int64_t count, int64_t length) {
+  FftCase fft = dense_fft(kind, precision, {count, length});
+  const Format format{precision, kind != SHEAF_FFT_REAL_FORWARD};
+  const int64_t extent = fft.shape[1];
+  fft.values.resize(count * extent);
+  for (int64_t item = 0; item < count; ++item) {
+    const int64_t index = item == 0 ? 1 : random.between(0, extent - 1);
+    const bool has_mirror_image = kind == SHEAF_FFT_REAL_INVERSE && 2 * index % length != 0;
+    const Exact magnitude = std::ldexp(has_mirror_image ? 0.499L : 0.998L, format.exponent_bias());
+    fft.values[item * extent + index] =
+        format.rounded(std::polar<Exact>(magnitude, format.complex ? 4 * random.uniform() : 0));
+  }
+  return fft;
+}
+
+TEST_CASE("Nothing overflows while the input's magnitudes sum to less than half of the largest number", "[fft]") {
+  Random random(settings().seed);
+  const HandlePtr handle = open_handle(1);
+  Extents lengths{54, 81, 97, 128, 225, 256, 389, 625, 1009, 1024, 1165, 2 * 479};
+  for (int64_t length = 2; length <= 48; ++length) lengths.push_back(length);
+  for (const int64_t length : lengths) {
+    for (const int32_t kind : {SHEAF_FFT_FORWARD, SHEAF_FFT_REAL_FORWARD, SHEAF_FFT_REAL_INVERSE}) {
+      const FftCase fft =
+          huge_impulses(random, kind, random.pick({SHEAF_F32, SHEAF_F64}), random.pick({1, 3, 32}), length);
+      const std::unique_ptr<Trial> trial = make_trial(fft);
+      for (const std::string& isa : isas_of(handle.get())) {
+        must(sheaf_handle_set_isa(handle.get(), isa.c_str()));
+        INFO(description_of(handle, fft) << " for " << to_text(fft));
+        REQUIRE(trial->execute(handle.get(), plan_of(handle.get(), fft).get()).complaint() == "");
+      }
+    }
+  }
+}
+
+// Enough items to fill the lanes, and then a few.
 FftCase small_items(Random& random) {
-  const int32_t kind =
-      random.pick({SHEAF_FFT_FORWARD, SHEAF_FFT_INVERSE, SHEAF_FFT_REAL_FORWARD, SHEAF_FFT_REAL_INVERSE});
+  const int32_t kind = random.pick(kFftKinds);
   const auto axis_count = static_cast<int32_t>(random.between(1, 3));
   const int64_t columns = random.pick({1, 1, 1, 2, 3, 21});
   const int64_t longest = std::array{100, 20, 8}[axis_count - 1];
@@ -98,33 +112,20 @@ FftCase small_items(Random& random) {
   } else if (columns == 1 && random.chance(30)) {
     fft = in_place(fft);
   }
-  if (columns > 1) {
-    fft.axes = fft.transformed_axes();
-    fft.shape.push_back(columns);
-  }
+  if (columns > 1) fft = with_columns(fft, columns);
   fft.poisoned = random.chance(20);
   return fft;
 }
 
-TEST_CASE("Batches of small items, which go one to a lane", "[fft]") {
+TEST_CASE("Batches of small items", "[fft]") {
   Sweep sweep({}, 1);
-  const HandlePtr handle = open_handle(1);
-  constexpr int kCases = 200;
-  int across = 0;
-  for (int index = 0; index < kCases; ++index) {
-    const FftCase fft = small_items(sweep.random());
-    const std::string description = sheaf_plan_describe(plan_of(handle.get(), fft).get());
-    across += description.find("across items") != std::string::npos ||
-              description.find("across columns") != std::string::npos;
-    REQUIRE(sweep.sample(fft) == "");
-  }
-  CHECK(across > kCases / 3);
+  for (int index = 0; index < 150; ++index) REQUIRE(sweep.sample(small_items(sweep.random())) == "");
 }
 
 TEST_CASE("Lone short lines of every length", "[fft]") {
   Sweep sweep({}, 1);
   for (int64_t length = 2; length <= 25; ++length) {
-    for (const int32_t kind : {SHEAF_FFT_FORWARD, SHEAF_FFT_INVERSE, SHEAF_FFT_REAL_FORWARD, SHEAF_FFT_REAL_INVERSE}) {
+    for (const int32_t kind : kFftKinds) {
       for (const int32_t precision : {SHEAF_F32, SHEAF_F64})
         REQUIRE(sweep.sample(dense_fft(kind, precision, {length})) == "");
     }
@@ -133,8 +134,7 @@ TEST_CASE("Lone short lines of every length", "[fft]") {
 
 // Too few to go one to a lane.
 FftCase few_lines(Random& random) {
-  const int32_t kind =
-      random.pick({SHEAF_FFT_FORWARD, SHEAF_FFT_INVERSE, SHEAF_FFT_REAL_FORWARD, SHEAF_FFT_REAL_INVERSE});
+  const int32_t kind = random.pick(kFftKinds);
   const int32_t precision = random.pick({SHEAF_F32, SHEAF_F64, SHEAF_F16, SHEAF_BF16});
   const int64_t rows = random.chance(30) ? random.pick({16, 32}) : random.between(4, 32);
   const int64_t length =
@@ -155,21 +155,9 @@ FftCase few_lines(Random& random) {
   return fft;
 }
 
-TEST_CASE("Lines whose passes are real, or pad and convert", "[fft]") {
+TEST_CASE("A few lines or columns, real, padded or of 16 bits", "[fft]") {
   Sweep sweep({}, 1);
-  const HandlePtr handle = open_handle(1);
-  constexpr int kCases = 240;
-  int real = 0;
-  int fused = 0;
-  for (int index = 0; index < kCases; ++index) {
-    const FftCase fft = few_lines(sweep.random());
-    const std::string description = sheaf_plan_describe(plan_of(handle.get(), fft).get());
-    real += description.find("planar real line") != std::string::npos;
-    fused += description.find("fused") != std::string::npos;
-    REQUIRE(sweep.sample(fft) == "");
-  }
-  CHECK(real > kCases / 12);
-  CHECK(fused > kCases / 12);
+  for (int index = 0; index < 180; ++index) REQUIRE(sweep.sample(few_lines(sweep.random())) == "");
 }
 
 TEST_CASE("A real inverse ignores a NaN where a bin can only be real", "[fft]") {

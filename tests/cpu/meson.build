@@ -7,3 +7,8 @@ endforeach
 thread_tests = executable('thread-tests', 'threads.cpp', dependencies: [catch_dep, support_dep, sheaf_internals_dep],
                           override_options: unoptimised)
 test('threads', thread_tests, suite: 'cpu', timeout: test_timeout)
+
+fft_way_tests = executable('fft-way-tests', 'fft_reproducible.cpp', 'fft_ways.cpp',
+                           dependencies: [catch_dep, support_dep, sheaf_internals_dep],
+                           override_options: unoptimised + as_one_file)
+test('fft-ways', fft_way_tests, suite: 'cpu', env: test_environment, timeout: test_timeout)

@@ -18,6 +18,15 @@ int32_t backend_named(const std::string& name) {
   throw std::invalid_argument("SHEAF_TEST_BACKEND is " + name + "; it must be cpu or cuda");
 }
 
+std::vector<std::string> listed_names(const sheaf_handle* handle, const std::string& start, bool ways) {
+  std::vector<std::string> names;
+  for (int index = 0; const char* listed = sheaf_handle_implementation_at(handle, index); ++index) {
+    const std::string_view name = listed;
+    if (name.starts_with(start) && (name.find('/') != std::string_view::npos) == ways) names.emplace_back(name);
+  }
+  return names;
+}
+
 }  // namespace
 
 const Settings& settings() {
@@ -55,11 +64,11 @@ std::vector<std::string> isas_of(const sheaf_handle* handle) {
 }
 
 std::vector<std::string> implementations_of(const sheaf_handle* handle, const std::string& operation) {
-  std::vector<std::string> names;
-  for (int index = 0; const char* name = sheaf_handle_implementation_at(handle, index); ++index) {
-    if (std::string_view(name).starts_with(operation)) names.emplace_back(name);
-  }
-  return names;
+  return listed_names(handle, operation, false);
+}
+
+std::vector<std::string> ways_of(const sheaf_handle* handle, const std::string& implementation) {
+  return listed_names(handle, implementation, true);
 }
 
 DeviceMemory::DeviceMemory(sheaf_handle* handle, int64_t bytes) : handle_(handle), bytes_(bytes) {

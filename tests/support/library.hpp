@@ -40,6 +40,8 @@ HandlePtr open_handle(int threads = 0);
 std::vector<std::string> isas_of(const sheaf_handle* handle);
 // Those whose names begin with `operation`.
 std::vector<std::string> implementations_of(const sheaf_handle* handle, const std::string& operation);
+// The ways that can be forced on an implementation, such as "fft.simd/rader".
+std::vector<std::string> ways_of(const sheaf_handle* handle, const std::string& implementation);
 
 // Memory from sheaf_malloc.
 class DeviceMemory {

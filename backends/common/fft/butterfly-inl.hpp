@@ -1,47 +1,51 @@
 // Discrete Fourier transforms of a few points in registers, for any representation of a complex number.
 //
 // There is no include guard, because this is compiled once for each instruction set and for CUDA. Include <utility>,
-// factoring.hpp and roots.hpp first; then this, inside a namespace within sheaf::impl, with SHEAF_BUTTERFLY defined as
-// the attributes of an inlined function. With j = −i for a forward transform and +i for an inverse, `Ops` has:
+// factoring.hpp, roots.hpp and portable.hpp first; then this, inside a namespace within sheaf::impl, with
+// SHEAF_BUTTERFLY defined as the attributes of an inlined function. With j = −i for a forward transform and +i for an
+// inverse, `Ops` has:
 //
 //   Value                                      add(a, b)   sub(a, b)
 //   times(a, c)       a·c, for a double c      times_add(a, c, b)   b + a·c
 //   turn(a, c)        a·c·j                    turn_add(a, c, b)    b + a·c·j       turn_sub(a, c, b)   b − a·c·j
+//
+// No value on the way is more than √2 times the sum of the magnitudes of the points, so nothing overflows early.
 
-#define SHEAF_INLINED __attribute__((always_inline))
+#include "backends/common/fft/unrolled-inl.hpp"
 
-template <int I>
-struct Index {
-  static constexpr int kValue = I;
+template <class Ops>
+inline constexpr bool kHasSteepRotation = requires {
+  &Ops::steep_rotation;
 };
 
-template <int N>
-using Indices = std::make_integer_sequence<int, N>;
-
-// Calls body(Index<0>) to body(Index<N - 1>). The compiler optimises a body again at each level of inlining, so the
-// largest ones take the first form.
-template <class Body, int... Is>
-SHEAF_BUTTERFLY void unrolled(std::integer_sequence<int, Is...> /*indices*/, const Body& body) {
-  (body(Index<Is>{}), ...);
-}
-
-template <int N, class Body>
-SHEAF_BUTTERFLY void unrolled(const Body& body) {
-  unrolled(Indices<N>{}, body);
-}
-
-// x·exp(j·2πK/N). The tangent goes first, so that the cosine's product fuses with the sum that takes it.
+// x·exp(j·2πK/N). The larger of the cosine and the sine is factored out and multiplied last, where that product fuses
+// with the sum that takes it. `Ops` may have a quicker steep_rotation(x, cotangent, sine).
 template <int K, int N, class Ops>
 SHEAF_BUTTERFLY typename Ops::Value rotated(const Ops& ops, typename Ops::Value x) {
+  constexpr double kCosine = kCos<K, N>;
+  constexpr double kSine = kSin<K, N>;
   if constexpr (K % N == 0) {
     return x;
   } else if constexpr (4 * K % N == 0 && 2 * K % N != 0) {
-    return ops.turn(x, kSin<K, N>);
+    return ops.turn(x, kSine);
+  } else if constexpr (kSine * kSine <= kCosine * kCosine || 8 * K % N == 0) {
+    constexpr double kTangent = kSine / kCosine;
+    return ops.times(kTangent < 0 ? ops.turn_sub(x, -kTangent, x) : ops.turn_add(x, kTangent, x), kCosine);
+  } else if constexpr (kHasSteepRotation<Ops>) {
+    return ops.steep_rotation(x, kCosine / kSine, kSine);
   } else {
-    constexpr double kTangent = kSin<K, N> / kCos<K, N>;
-    return ops.times(kTangent < 0 ? ops.turn_sub(x, -kTangent, x) : ops.turn_add(x, kTangent, x), kCos<K, N>);
+    return ops.turn(ops.turn_sub(x, kCosine / kSine, x), kSine);
   }
 }
+
+// For bin K of an odd prime N, the point from 1 to N/2 whose sine is the largest in magnitude: the nearest to a
+// quarter of a turn, forwards or backwards.
+template <int K, int N>
+inline constexpr int kSteepestPoint = [] {
+  int point = 1;
+  while (K * point % N != (N + 2) / 4 && K * point % N != N - (N + 2) / 4) ++point;
+  return point;
+}();
 
 template <int N>
 inline constexpr int kFirstStage = first_stage_of(N);
@@ -60,7 +64,7 @@ requires(N % 2 == 1 && N > 1 && kFirstStage<N> == N) SHEAF_BUTTERFLY
   Value total = first;
   Value sums[kHalf];
   Value differences[kHalf];
-  unrolled(Indices<kHalf>{}, [&]<int J>(Index<J>) SHEAF_INLINED {
+  unrolled(Indices<kHalf>{}, [&]<int J>(Index<J>) SHEAF_ALWAYS_INLINE {
     const Value low = load(J + 1);
     const Value high = load(N - 1 - J);
     sums[J] = ops.add(low, high);
@@ -68,14 +72,15 @@ requires(N % 2 == 1 && N > 1 && kFirstStage<N> == N) SHEAF_BUTTERFLY
     total = ops.add(total, sums[J]);
   });
   store(0, total);
-  unrolled(Indices<kHalf>{}, [&]<int K>(Index<K>) SHEAF_INLINED {
-    // The odd part is summed in units of its first sine, which the last step restores.
-    constexpr double kUnit = kSin<K + 1, N>;
-    Value even = ops.times_add(sums[0], kCos<K + 1, N>, first);
-    Value odd = differences[0];
-    unrolled(Indices<kHalf - 1>{}, [&]<int J>(Index<J>) SHEAF_INLINED {
-      even = ops.times_add(sums[J + 1], kCos<(K + 1) * (J + 2) % N, N>, even);
-      odd = ops.times_add(differences[J + 1], kSin<(K + 1) * (J + 2) % N, N> / kUnit, odd);
+  unrolled(Indices<kHalf>{}, [&]<int K>(Index<K>) SHEAF_ALWAYS_INLINE {
+    // The odd part is summed in units of its largest sine, which the last step restores.
+    constexpr int kStart = kSteepestPoint<K + 1, N>;
+    constexpr double kUnit = kSin<(K + 1) * kStart % N, N>;
+    Value even = first;
+    Value odd = differences[kStart - 1];
+    unrolled(Indices<kHalf>{}, [&]<int J>(Index<J>) SHEAF_ALWAYS_INLINE {
+      even = ops.times_add(sums[J], kCos<(K + 1) * (J + 1) % N, N>, even);
+      if constexpr (J + 1 != kStart) odd = ops.times_add(differences[J], kSin<(K + 1) * (J + 1) % N, N> / kUnit, odd);
     });
     store(K + 1, ops.turn_add(odd, kUnit, even));
     store(N - 1 - K, ops.turn_sub(odd, kUnit, even));
@@ -100,19 +105,19 @@ requires(kFirstStage<N> != N) SHEAF_BUTTERFLY void butterfly(const Ops& ops, con
   constexpr int kFirst = kFirstStage<N>;
   constexpr int kSecond = N / kFirst;
   Value between[kSecond][kFirst];
-  unrolled(Indices<kSecond>{}, [&]<int J2>(Index<J2>) SHEAF_INLINED {
-    unrolled(Indices<kFirst>{}, [&]<int J1>(Index<J1>) SHEAF_INLINED {
+  unrolled(Indices<kSecond>{}, [&]<int J2>(Index<J2>) SHEAF_ALWAYS_INLINE {
+    unrolled(Indices<kFirst>{}, [&]<int J1>(Index<J1>) SHEAF_ALWAYS_INLINE {
       between[J2][J1] = load((J1 * kSecond + J2 * (kHasCoprimeStages<N> ? kFirst : 1)) % N);
     });
     butterfly(ops, between[J2]);
   });
-  unrolled(Indices<kFirst>{}, [&]<int K1>(Index<K1>) SHEAF_INLINED {
+  unrolled(Indices<kFirst>{}, [&]<int K1>(Index<K1>) SHEAF_ALWAYS_INLINE {
     Value x[kSecond];
-    unrolled(Indices<kSecond>{}, [&]<int J2>(Index<J2>) SHEAF_INLINED {
+    unrolled(Indices<kSecond>{}, [&]<int J2>(Index<J2>) SHEAF_ALWAYS_INLINE {
       x[J2] = rotated<(kHasCoprimeStages<N> ? 0 : K1 * J2), N>(ops, between[J2][K1]);
     });
     butterfly(ops, x);
-    unrolled(Indices<kSecond>{}, [&]<int K2>(Index<K2>) SHEAF_INLINED {
+    unrolled(Indices<kSecond>{}, [&]<int K2>(Index<K2>) SHEAF_ALWAYS_INLINE {
       if constexpr (kHasCoprimeStages<N>) {
         store(kWithRemainders<kFirst, kSecond, K1, K2>, x[K2]);
       } else {
@@ -149,6 +154,6 @@ requires(N <= 2 || N == 4) SHEAF_BUTTERFLY void butterfly(const Ops& ops, const 
 template <int N, class Ops>
 SHEAF_BUTTERFLY void butterfly(const Ops& ops, typename Ops::Value (&x)[N]) {
   butterfly<N>(
-      ops, [&](int index) SHEAF_INLINED { return x[index]; },
-      [&](int index, typename Ops::Value value) SHEAF_INLINED { x[index] = value; });
+      ops, [&](int index) SHEAF_ALWAYS_INLINE { return x[index]; },
+      [&](int index, typename Ops::Value value) SHEAF_ALWAYS_INLINE { x[index] = value; });
 }

@@ -55,6 +55,7 @@ class Factoring {
  public:
   explicit Factoring(std::span<const Radix> radices) : radices_(radices.begin(), radices.end()) {}
 
+  std::span<const Radix> choices() const { return radices_; }
   double cost(int64_t length) { return best(length).cost; }  // kImpossible if no product of the radices is that length
   std::vector<int> radices(int64_t length);                  // of a length that is possible
 

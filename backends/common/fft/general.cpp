@@ -60,7 +60,9 @@ class TwoGroupsPlan final : public ComposedPlan<FftProblem> {
 class StagedFftPlan final : public ComposedPlan<FftProblem> {
  public:
   StagedFftPlan(const FftProblem& problem, const Planner& planner)
-      : scale_{problem.scale, 0}, scalar_bytes_(bytes_of(problem.arithmetic())) {
+      : child_scales_(planner.reproducible() && planner.backend().on_host() && !problem.has_extreme_scale()),
+        scale_{child_scales_ ? 1 : problem.scale, 0},
+        scalar_bytes_(bytes_of(problem.arithmetic())) {
     const Packed packed(problem);
     planner.backend().require_memory(std::max(packed.in_bytes, packed.out_bytes));
     plan_child(problem, packed.problem, planner);
@@ -103,7 +105,7 @@ class StagedFftPlan final : public ComposedPlan<FftProblem> {
   void plan_child(const FftProblem& problem, const FftProblem& packed, const Planner& planner) {
     const auto attempt = [&](FftProblem child, bool packs, bool unpacks) {
       child.split = false;
-      child.scale = 1;
+      child.scale = child_scales_ ? problem.scale : 1;
       child.overlap = Overlap::none;
       child.complex_aligned = problem.complex_aligned || (packs && unpacks);
       child_ = planner.try_direct_child(normalized(child));
@@ -111,7 +113,9 @@ class StagedFftPlan final : public ComposedPlan<FftProblem> {
       unpacks_ = unpacks;
     };
     const bool wide = problem.precision == packed.precision;
-    if (wide && problem.out_type() == packed.out_type()) attempt(reading_from(packed, problem), true, false);
+    // Scaling as it packs would round otherwise than the other two arrangements.
+    if (wide && problem.out_type() == packed.out_type() && !planner.reproducible())
+      attempt(reading_from(packed, problem), true, false);
     if (!child_ && wide && problem.in_type() == packed.in_type() && !problem.pads()) {
       attempt(reading_from(problem, packed), false, true);
     }
@@ -123,6 +127,7 @@ class StagedFftPlan final : public ComposedPlan<FftProblem> {
 
   std::string details() const override { return in_order({pack_.get(), child_.get(), unpack_.get()}); }
 
+  bool child_scales_;  // so that the bits are those of the same items where they need no packing
   sheaf_scalar scale_;
   int64_t scalar_bytes_;
   bool packs_ = true, unpacks_ = true;

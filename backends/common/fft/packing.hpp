@@ -22,7 +22,8 @@ struct Packed {
     int64_t in = 1;
     int64_t out = 1;
     for (int axis = problem.axes.size() - 1; axis >= 0; --axis) {
-      problem.axes[axis] = {problem.axes[axis].length, problem.padded_in_extent(axis), in, out};
+      problem.axes[axis] = {problem.axes[axis].length, problem.padded_in_extent(axis), in, out,
+                            problem.axes[axis].listed};
       in = capped_product(in, problem.padded_in_extent(axis));
       out = capped_product(out, problem.out_extent(axis));
     }

@@ -50,6 +50,7 @@ void FftProblem::normalize() {
 
   const int halved = is_real() ? 1 : 0;
   for (int axis = axes.size() - 1; axis >= 0; --axis) {
+    if (axes[axis].listed < 0) axes[axis].listed = axis;
     if (axes[axis].in_extent < 2) axes[axis].in_stride = 0;
     if (out_extent(axis) == 1) axes[axis].out_stride = 0;
     if (axes[axis].length == 1 && axis < axes.size() - halved && axes.size() > 1) axes.erase(axis);

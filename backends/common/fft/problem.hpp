@@ -18,6 +18,7 @@ struct FftAxis {
   int64_t in_extent;   // how many input elements there are to read, after cropping; the rest are zero
   int64_t in_stride;   // zero where in_extent is below 2
   int64_t out_stride;  // zero where the output's extent is 1
+  int listed = -1;     // its place in the caller's list of axes, which `normalize` notes before it sorts them
 };
 
 struct FftBatchAxis {

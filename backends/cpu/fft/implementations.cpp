@@ -1,3 +1,5 @@
+// The CPU's implementations of the FFT, in the order in which the planner tries them.
+
 #include "backends/common/fft/composed.hpp"
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cpu/fft/plan/simd_plan.hpp"

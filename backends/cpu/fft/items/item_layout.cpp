@@ -1,20 +1,21 @@
+// The index maps between the points or bins of an item and the digits of its buffer.
+
 #include "backends/cpu/fft/items/item_layout.hpp"
 
 #include <algorithm>
 #include <numeric>
 
-#include "backends/cpu/fft/steps/passes.hpp"
-
 namespace sheaf::impl::cpu::fft {
 
-ItemLayout::ItemLayout(const Task& task, const ItemSchedule& schedule)
+ItemLayout::ItemLayout(const Builder& builder, const Task& task, const Schedule& schedule, bool permutes)
     : task_(task), vector_bytes_(schedule.set->vector_bytes), real_last_(task.kind == FftKind::real_inverse) {
+  const auto radices = radices_by_axis(task, schedule);
   for (size_t index = 0; index < task.axes.size(); ++index) {
     const size_t axis = real_last_ ? index : task.axes.size() - 1 - index;
     int64_t rest = task.axes[axis].length;
     int64_t bins = 1;
-    for (const int64_t points : schedule.radices[axis]) {
-      if (schedule.permutes && std::gcd(bins, rest) == 1) bins = 1;
+    for (const int64_t points : radices[axis]) {
+      if (permutes && std::gcd(bins, rest) == 1) bins = 1;
       digits_.push_back({axis, static_cast<int>(points), bins});
       bins *= points;
       rest /= points;
@@ -25,7 +26,7 @@ ItemLayout::ItemLayout(const Task& task, const ItemSchedule& schedule)
   for (size_t index = 0; index < digits_.size(); ++index) {
     Digit& digit = digits_[from_inside(index)];
     digit.stride = stride;
-    stride = unaliased(stride * digit.extent());
+    stride = builder.costs.level1.padded(stride * digit.extent());
   }
   column_stride_ = stride;
   unused_slot_ = static_cast<int32_t>(stride * columns_of_item(task));
@@ -72,7 +73,7 @@ std::vector<ItemLayout::Slot> ItemLayout::slots(bool input) const {
 
   const std::vector<int64_t> offsets = offsets_along(last, input);
   const int64_t length = task_.axes[last].length;
-  const bool complex = (input ? task_.in_type() : task_.out_type()).complex;
+  const bool complex = input ? task_.complex_in() : task_.complex_out();
   std::vector<Slot> slots;
   for (const Element& row : rows) {
     for (int64_t index = 0; index < (input ? task_.axes[last].in_extent : task_.out_extent(last)); ++index) {

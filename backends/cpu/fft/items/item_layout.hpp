@@ -1,3 +1,9 @@
+// Where each scalar of an item lies in the buffer that has an item in each lane.
+//
+// The buffer is an array with one index, a digit, for each pass. The pass transforms along its digit, in place and
+// always forward. Digits of one axis that share no factor need no twiddle factors (Good and Thomas's algorithm). The
+// order of points that this needs and leaves, the direction, mirror images and the scale are all left to the gather
+// and the scatter, which take each scalar to its slot with a weight.
 #pragma once
 
 #include <vector>
@@ -6,15 +12,12 @@
 
 namespace sheaf::impl::cpu::fft {
 
-// The buffer of a vector of items is an array with a digit for each pass, which the pass transforms in place, always
-// forward. Digits of one axis that share no factor need no twiddles (Good and Thomas). The order that this takes and
-// leaves, the direction, mirror images and the scale are all in the slots of the scalars.
 class ItemLayout {
  public:
   struct Digit {
     size_t axis;
     int points;
-    int64_t bins;  // that the passes before it have made, back to the last coprime split
+    int64_t bins;  // how many the passes before it have made, since the last coprime split
     bool real = false;
     int64_t stride = 0;
 
@@ -27,16 +30,17 @@ class ItemLayout {
     double weight;
   };
 
-  ItemLayout(const Task& task, const ItemSchedule& schedule);
+  // Without `permutes`, the points of each first butterfly stay equally spaced, at the price of more twiddle factors.
+  ItemLayout(const Builder& builder, const Task& task, const Schedule& schedule, bool permutes);
 
   int64_t bytes() const { return unused_slot_ + vector_bytes_; }
   bool real_last() const { return real_last_; }
   const std::vector<Digit>& digits() const { return digits_; }  // in the order of the passes
 
-  // Of the scalars of one side, in row-major order.
+  // The slots of the scalars of one side, in row-major order.
   std::vector<Slot> slots(bool input) const;
 
-  // Of all butterflies of a pass, whether they have data or not.
+  // The places of all butterflies of a pass, whether they have data or not.
   std::vector<ButterflyPlace> places(size_t pass) const;
 
  private:
@@ -45,7 +49,8 @@ class ItemLayout {
   // The pass next to the real data is the first or the last, and has the innermost digit.
   size_t from_inside(size_t index) const { return real_last_ ? digits_.size() - 1 - index : index; }
 
-  // Of each index of an axis, before the first pass or after the last; kMirrored where its mirror image stands for it.
+  // The offset of each index of an axis, before the first pass or after the last. It is kMirrored for a bin whose
+  // mirror image stands for it.
   std::vector<int64_t> offsets_along(size_t axis, bool input) const;
 
   const Task& task_;

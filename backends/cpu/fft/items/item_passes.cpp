@@ -1,3 +1,5 @@
+// Follows which registers of the buffer hold data, so that only the padding which a butterfly reads is zeroed.
+
 #include "backends/cpu/fft/items/item_passes.hpp"
 
 #include <utility>
@@ -27,10 +29,10 @@ void ItemPasses::add(Chain& chain, Place buffer, bool with_real_pass) {
     if (with_real_pass || !digit.real) passes.push_back(pass(digit, std::move(places)));
   }
   if (!zeros_.empty()) {
-    const KernelArguments arguments{
-        .out_step = layout_.bytes(), .length = std::ssize(zeros_), .table = builder_.offset_table(zeros_)};
+    const KernelArguments arguments{.out_step = layout_.bytes(), .slots = builder_.offset_table(zeros_)};
     chain.add(buffer, buffer,
-              std::make_unique<KernelStep>(set_.zero_slots, arguments, std::vector<ButterflyPlace>{}, group_shift_));
+              std::make_unique<KernelStep>(set_.kernel(KernelKind::zero_slots), arguments,
+                                           std::vector<ButterflyPlace>{}, group_shift_));
   }
   for (StepPtr& step : passes) chain.add(buffer, buffer, std::move(step));
 }
@@ -65,9 +67,11 @@ StepPtr ItemPasses::pass(const ItemLayout::Digit& digit, std::vector<ButterflyPl
                                   .out_stride = stride,
                                   .length = digit.points,
                                   .twiddles = twiddles(digit)};
-  if (!digit.real) return pass_step(builder_, set_, Stage::middle, arguments, std::move(places), group_shift_);
-  return real_pass_step(builder_, set_, layout_.real_last() ? Stage::last : Stage::first, arguments, std::move(places),
-                        group_shift_);
+  const bool twiddled = arguments.twiddles != nullptr;
+  const KernelKind kind = digit.real ? real_pass_kind(layout_.real_last(), twiddled)
+                          : twiddled ? KernelKind::planar_twiddled_pass
+                                     : KernelKind::planar_plain_pass;
+  return pass_step(builder_, set_, kind, arguments, std::move(places), {}, group_shift_);
 }
 
 }  // namespace sheaf::impl::cpu::fft

@@ -1,3 +1,4 @@
+// The passes over a buffer with an item in each lane. They skip the butterflies that have only padding.
 #pragma once
 
 #include <span>
@@ -7,14 +8,13 @@
 
 namespace sheaf::impl::cpu::fft {
 
-// The passes over a buffer with an item in each lane. They skip the butterflies that have only padding.
 class ItemPasses {
  public:
   // A buffer holds 2^group_shift items of the chain, and `inputs` are the slots that have data.
   ItemPasses(Builder& builder, const KernelSet& set, const ItemLayout& layout, std::span<const ItemLayout::Slot> inputs,
              int group_shift);
 
-  // Once. A caller may run the real pass itself, straight from or to memory.
+  // Call it only once. A caller may run the real pass itself, straight from or to memory.
   void add(Chain& chain, Place buffer, bool with_real_pass = true);
 
   const std::byte* twiddles(const ItemLayout::Digit& digit) const;  // null if it needs none
@@ -27,8 +27,8 @@ class ItemPasses {
   const KernelSet& set_;
   const ItemLayout& layout_;
   const int register_bytes_, group_shift_;
-  std::vector<uint8_t> written_;  // for each register, by the steps so far
-  std::vector<int32_t> zeros_;
+  std::vector<uint8_t> written_;  // for each register: whether the steps so far have written it
+  std::vector<int32_t> zeros_;    // the slots that a butterfly reads before any step writes them
 };
 
 }  // namespace sheaf::impl::cpu::fft

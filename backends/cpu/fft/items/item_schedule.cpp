@@ -1,43 +1,31 @@
-// Whether a task is cheapest with an item in each lane, and by which radices.
+// Estimates a task with an item in each lane, and finds its radices.
 
 #include <algorithm>
 #include <numeric>
 
 #include "backends/cpu/fft/items/across_items.hpp"
-#include "backends/cpu/fft/lines/lines.hpp"
-#include "backends/cpu/fft/plan/kernel_costs.hpp"
-#include "backends/cpu/fft/plan/tuning.hpp"
 
 namespace sheaf::impl::cpu::fft {
 namespace {
 
-// In cycles for each register.
-constexpr double kItemsBeyondLevel1 = 0.6;
-constexpr double kMisalignedRows = 0.7;
-constexpr double kMisalignedStore = 1.5;
-
-struct Factors {
-  std::vector<int64_t> radices;
-  double cost = kImpossible;  // for each register of the buffer
-};
-
-// The radices of the last `rest` points of one length. A pass needs twiddles only if the passes before it share a
-// factor with those from it on.
+// Finds the radices for the last `rest` points of one length, and their cost for each register of the buffer. A pass
+// needs twiddle factors only if the passes before it share a factor with those from it on.
 class FactorSearch {
  public:
-  FactorSearch(const KernelSet& set, int64_t length, double each_pass)
-      : set_(set), length_(length), each_pass_(each_pass) {}
+  FactorSearch(const KernelCosts& costs, const KernelSet& set, int64_t length, double each_pass)
+      : costs_(costs), set_(set), length_(length), each_pass_(each_pass) {}
 
-  Factors cheapest(int64_t rest) {
-    if (rest == 1) return {{}, 0};
+  Schedule cheapest(int64_t rest) {
+    if (rest == 1) return {0};
     if (const auto found = known_.find(rest); found != known_.end()) return found->second;
-    Factors best;
+    Schedule best;
     const bool twiddled = std::gcd(length_ / rest, rest) > 1;
     for (int points = 2; points <= std::min<int64_t>(rest, kLargestOddRadix); ++points) {
       if (rest % points != 0 || !is_radix(set_, points)) continue;
-      Factors factors = cheapest(rest / points);
+      Schedule factors = cheapest(rest / points);
       factors.cost +=
-          (twiddled ? pass_cost(set_, points, Stage::middle) / 2 : plain_item_pass_cost(set_, points)) + each_pass_;
+          (twiddled ? costs_.pass(set_, points, Stage::middle) / 2 : costs_.plain_planar_pass(set_, points)) +
+          each_pass_;
       if (factors.cost >= best.cost) continue;
       best = std::move(factors);
       best.radices.insert(best.radices.begin(), points);
@@ -46,130 +34,78 @@ class FactorSearch {
   }
 
  private:
+  const KernelCosts& costs_;
   const KernelSet& set_;
   int64_t length_;
   double each_pass_;
-  std::map<int64_t, Factors> known_;
+  std::map<int64_t, Schedule> known_;
 };
 
-class Estimator {
- public:
-  Estimator(Builder& builder, const Task& task) : builder_(builder), task_(task) {}
-
-  // Of the axes from `first` on.
-  ItemSchedule across_items(size_t first, int64_t count) const {
-    ItemSchedule best;
-    for (const KernelSet& set : builder_.planar_sets) {
-      ItemSchedule schedule = across_items(set, first);
-      if (schedule.cost == kImpossible) continue;
-      schedule.cost *= static_cast<double>(ceil_div(count, set.lanes)) / static_cast<double>(count);
-      size_t calls = 2;
-      for (const std::vector<int64_t>& radices : schedule.radices) calls += radices.size();
-      schedule.cost += call_cost(1, count) * static_cast<double>(calls);
-      if (schedule.cost < best.cost) best = std::move(schedule);
-      if (count >= 2 * set.lanes) break;  // narrower vectors cannot win
-    }
+// The radices of the last axis. The cost includes that of the other axes, which depends on the real radix: a half
+// spectrum has a few more scalars than its points.
+Schedule last_axis_passes(const KernelCosts& costs, const Task& task, const KernelSet& set, double other_axes,
+                          double each_pass) {
+  const int64_t length = task.axes.back().length;
+  FactorSearch search(costs, set, length, each_pass);
+  Schedule best;
+  if (!task.is_real()) {
+    best = search.cheapest(length);
+    best.cost += other_axes;
     return best;
   }
-
-  double axis_by_axis(size_t first, int64_t count) const {
-    const FftAxis& axis = task_.axes[first];
-    int64_t columns = columns_of_item(task_);
-    if (first + 1 == task_.axes.size())
-      return std::min(line_cost(builder_, task_, count * columns), as_columns(columns)) * static_cast<double>(columns);
-    for (size_t inner = first + 1; inner < task_.axes.size(); ++inner) columns *= complex_extent(inner);
-    const int lanes = builder_.sets[0].lanes;
-    const int64_t stride = columns * builder_.element_bytes;
-    const double misaligned_share = 1 - static_cast<double>(std::gcd<int64_t>(columns, lanes)) / lanes;
-    const double column = builder_.costs.for_columns(axis.length, columns, uncongested(stride), stride).cost +
-                          kMisalignedStore * misaligned_share * static_cast<double>(axis.length) / lanes;
-    const int64_t rows = axis.length * block_of({count, 0, 0}, axis.length * stride);
-    const double inner = std::min(across_items(first + 1, rows).cost, axis_by_axis(first + 1, rows));
-    return call_cost(1, count) + column * static_cast<double>(columns) +
-           inner * static_cast<double>(task_.kind == FftKind::real_inverse ? axis.length : axis.in_extent);
+  for (int points = 2; points <= std::min<int64_t>(length, kLargestOddRadix); ++points) {
+    if (length % points != 0) continue;
+    const int64_t rest = length / points;
+    // An inverse takes the same radices backwards, with as many twiddled passes.
+    if (!is_real_radix(set, points, real_pass_kind(task.is_inverse(), std::gcd(points, rest) > 1))) continue;
+    const int bins = points / 2 + 1;
+    Schedule factors = search.cheapest(rest);
+    factors.cost = (factors.cost + other_axes) * 2 * bins / points + costs.real_pass(set, points) + each_pass;
+    factors.radices.insert(factors.radices.begin(), points);
+    best.keep_cheaper(std::move(factors));
   }
+  if (task.is_inverse()) std::reverse(best.radices.begin(), best.radices.end());
+  return best;
+}
 
- private:
-  int64_t complex_extent(size_t axis) const { return std::min(task_.padded_in_extent(axis), task_.out_extent(axis)); }
+// The cost is for a vector of items.
+Schedule estimate_vector(const Builder& builder, const Task& task, const KernelSet& set, bool are_columns) {
+  const KernelCosts& costs = builder.costs;
+  const FftCosts& table = costs.table;
+  const ItemScalars in(task, true);
+  const ItemScalars out(task, false);
+  if (!are_columns && std::min(in.run, out.run) < set.lanes) return {};
+  int64_t size = columns_of_item(task);
+  for (const FftAxis& axis : task.axes) size = capped_product(size, axis.length);
+  const int64_t bytes = capped_product(size, set.vector_bytes) / (task.is_real() ? 2 : 1);
+  if (bytes > costs.of_level2(table.item_buffer)) return {};
 
-  double as_columns(int64_t columns) const {
-    const int64_t stride = columns * builder_.element_bytes;
-    return task_.has_columns() ? builder_.costs.for_columns(task_.axes.back().length, columns, stride, stride).cost
-                               : kImpossible;
+  const double each_pass = bytes > costs.of_level1(table.fits_level1) ? table.items_beyond_level1 : 0;
+  Schedule schedule{0, &set};
+  for (const FftAxis& axis : task.axes) {
+    const Schedule passes = &axis == &task.axes.back()
+                                ? last_axis_passes(costs, task, set, schedule.cost, each_pass)
+                                : FactorSearch(costs, set, axis.length, each_pass).cheapest(axis.length);
+    schedule.cost = passes.cost + (&axis == &task.axes.back() ? 0 : schedule.cost);
+    schedule.radices.insert(schedule.radices.end(), passes.radices.begin(), passes.radices.end());
   }
-
-  // The cost is for a vector of items.
-  ItemSchedule across_items(const KernelSet& set, size_t first) const {
-    const ItemScalars in(task_, true, first);
-    const ItemScalars out(task_, false, first);
-    const bool are_columns = first == 0 && task_.loops.empty() && task_.in_real == builder_.real &&
-                             task_.out_real == builder_.real && task_.items.in_step == task_.in_type().bytes() &&
-                             task_.items.out_step == task_.out_type().bytes();
-    if (!are_columns && std::min(in.run, out.run) < set.lanes) return {};
-    int64_t size = columns_of_item(task_);
-    for (const FftAxis& axis : std::span(task_.axes).subspan(first)) size = capped_product(size, axis.length);
-    const int64_t bytes = capped_product(size, set.vector_bytes) / (task_.is_real() ? 2 : 1);
-    if (bytes > tuning::across_items_bytes()) return {};
-
-    const double each_pass = bytes > cache_sizes().level1 * 3 / 4 ? kItemsBeyondLevel1 : 0;
-    ItemSchedule schedule{.set = &set, .items_are_columns = are_columns};
-    double other_axes = 0;
-    for (size_t index = first; index + 1 < task_.axes.size(); ++index) {
-      const int64_t length = task_.axes[index].length;
-      Factors factors = FactorSearch(set, length, each_pass).cheapest(length);
-      other_axes += factors.cost;
-      schedule.radices.push_back(std::move(factors.radices));
-    }
-    const Factors last = last_axis(set, other_axes, each_pass);
-    schedule.radices.push_back(last.radices);
-    const auto transposed = [&](const ItemScalars& side) {
-      return are_columns ? side.count : side.count / side.run * round_up(side.run, set.lanes);
-    };
-    schedule.cost =
-        last.cost * static_cast<double>(2 * bytes) / set.vector_bytes +
-        ((are_columns ? copy_cost(false, builder_.real, false) : item_transposition_cost(set)) + each_pass) *
-            static_cast<double>(transposed(in) + transposed(out));
-    if (out.run % set.lanes != 0) schedule.cost += kMisalignedRows * static_cast<double>(out.count);
-    return schedule;
-  }
-
-  // With the cost of the other axes, whose share depends on the real pass.
-  Factors last_axis(const KernelSet& set, double other_axes, double each_pass) const {
-    const int64_t length = task_.axes.back().length;
-    FactorSearch search(set, length, each_pass);
-    Factors best;
-    if (!task_.is_real()) {
-      best = search.cheapest(length);
-      best.cost += other_axes;
-      return best;
-    }
-    for (int points = 2; points <= std::min<int64_t>(length, kLargestOddRadix); ++points) {
-      if (length % points != 0) continue;
-      const int64_t rest = length / points;
-      // An inverse takes the same radices backwards, with as many twiddled passes.
-      const bool twiddled = task_.is_inverse() && std::gcd(points, rest) > 1;
-      if (!is_real_radix(set, points, twiddled)) continue;
-      const int bins = points / 2 + 1;
-      Factors factors = search.cheapest(rest);
-      factors.cost = (factors.cost + other_axes) * 2 * bins / points + real_item_pass_cost(set, points) + each_pass;
-      if (factors.cost >= best.cost) continue;
-      best = std::move(factors);
-      best.radices.insert(best.radices.begin(), points);
-    }
-    if (task_.is_inverse()) std::reverse(best.radices.begin(), best.radices.end());
-    return best;
-  }
-
-  Builder& builder_;
-  const Task& task_;
-};
+  const auto moved = [&](const ItemScalars& side, bool split) {
+    return (are_columns ? side.count : side.count / side.run * round_up(side.run, set.lanes)) * (split ? 2 : 1);
+  };
+  const double each_move =
+      are_columns ? table.copy : costs.slowness(set) * (table.item_transposition + table.item_run / set.lanes);
+  schedule.cost = schedule.cost * static_cast<double>(2 * bytes) / set.vector_bytes +
+                  (each_move + each_pass) * static_cast<double>(moved(in, task.split_in) + moved(out, task.split_out));
+  if (out.run % set.lanes != 0) schedule.cost += table.misaligned_item_store * static_cast<double>(out.count);
+  return schedule;
+}
 
 }  // namespace
 
-ItemScalars::ItemScalars(const Task& task, bool input, size_t first) {
+ItemScalars::ItemScalars(const Task& task, bool input) {
   const ElementType type = input ? task.in_type() : task.out_type();
   count = run = (type.complex ? 2 : 1) * columns_of_item(task);
-  for (size_t index = task.axes.size(); index-- > first;) {
+  for (size_t index = task.axes.size(); index-- > 0;) {
     const FftAxis& axis = task.axes[index];
     const int64_t extent = input ? axis.in_extent : task.out_extent(index);
     const bool continues = (input ? axis.in_stride : axis.out_stride) == run * bytes_of(type.real);
@@ -178,16 +114,35 @@ ItemScalars::ItemScalars(const Task& task, bool input, size_t first) {
   }
 }
 
-ItemSchedule schedule_across_items(Builder& builder, const Task& task) {
-  const auto is_few_columns = [&](const Loop& loop) {
-    return task.loops.size() == 1 && loop.count < 2 * builder.sets[0].lanes && loop.in_step == task.in_type().bytes() &&
-           loop.out_step == task.out_type().bytes();
-  };
-  if (!std::all_of(task.loops.begin(), task.loops.end(), is_few_columns) || task.axes.back().length == 1) return {};
-  const Estimator estimator(builder, task);
-  ItemSchedule schedule = estimator.across_items(0, task.items.count);
-  if (schedule.cost == kImpossible || schedule.cost >= estimator.axis_by_axis(0, task.items.count)) return {};
-  return schedule;
+std::vector<std::span<const int64_t>> radices_by_axis(const Task& task, const Schedule& schedule) {
+  std::vector<std::span<const int64_t>> by_axis;
+  auto next = schedule.radices.begin();
+  for (const FftAxis& axis : task.axes) {
+    const auto first = next;
+    for (int64_t rest = axis.length; rest > 1; ++next) rest /= *next;
+    by_axis.emplace_back(first, next);
+  }
+  return by_axis;
+}
+
+Schedule estimate_across(Builder& builder, const Task& task, bool items_are_columns) {
+  const bool has_few_columns =
+      task.loops.size() == 1 && task.loops[0].count < 2 * builder.sets[0].lanes && task.is_contiguous(task.loops[0]);
+  const bool are_columns = task.loops.empty() && task.in_real == builder.real && task.out_real == builder.real &&
+                           task.is_contiguous(task.items);
+  if (items_are_columns != are_columns || !(task.loops.empty() || has_few_columns) || task.axes.back().length == 1)
+    return {};
+  const int64_t count = task.items.count;
+  Schedule best;
+  for (const KernelSet& set : builder.planar_sets) {
+    Schedule schedule = estimate_vector(builder, task, set, are_columns);
+    if (schedule.cost == kImpossible) continue;
+    schedule.cost = schedule.cost * static_cast<double>(ceil_div(count, set.lanes)) / static_cast<double>(count) +
+                    builder.costs.calls(1, count) * static_cast<double>(schedule.radices.size() + 2);
+    best.keep_cheaper(std::move(schedule));
+    if (count >= 2 * set.lanes) break;  // narrower vectors cannot win
+  }
+  return best;
 }
 
 }  // namespace sheaf::impl::cpu::fft

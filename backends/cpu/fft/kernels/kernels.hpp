@@ -1,137 +1,117 @@
+// How the planner finds a kernel, and how a step calls it. Offsets, strides and steps count bytes.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "backends/common/element.hpp"
+#include "backends/cpu/fft/kernels/inventory.hpp"
 
-// Kernels take and give interleaved complex numbers. All offsets, strides and steps are in bytes.
+namespace sheaf::impl::cpu {
+class Prefetcher;
+}
+
 namespace sheaf::impl::cpu::fft {
 
-class Prefetcher;
-
-// Where one butterfly is within an item. A list of these is a whole pass: remainders and reordering cost no code.
+// Where one butterfly reads and writes within an item. A pass walks a list of these, so remainders and the reordering
+// of outputs need no code of their own.
 struct ButterflyPlace {
   int64_t in, out;
-  int64_t twiddles;  // for its points from the second on
+  int64_t twiddles;  // the offset of its twiddle factors, which belong to its points from the second on
 };
 
-// Each kernel repeats its work for `count` items, and reads those fields that it needs.
+// Each kernel reads the fields that it needs. Its comment says which they are.
 struct KernelArguments {
   int64_t in_step = 0, out_step = 0;      // between items
-  int64_t in_stride = 0, out_stride = 0;  // between points
-  int64_t length = 0;
+  int64_t in_stride = 0, out_stride = 0;  // between the points of a butterfly
+  int64_t length = 0;                     // the points of a butterfly or of a line
   std::span<const ButterflyPlace> places{};
-  const std::byte* twiddles = nullptr;
-  const void* table = nullptr;
+  const std::byte* twiddles = nullptr;  // complex factors for the data
   double scale = 1;
-  bool inverse = false, inner = false;
-  // A side that is far from the core is fetched this many places early; the list goes on that far past its end.
+  bool inverse = false;
+  // How many places ahead a pass prefetches each side. The list of places goes on that far past its end.
   int in_lookahead = 0, out_lookahead = 0;
-  // From `in` to where a fused kernel takes an item to be zero. The register's worth before there must be readable.
+  // The bytes of an input item, after which a fused kernel takes it to be zero. They must fill a register.
   int64_t in_bytes = 0;
+
+  const std::byte* coefficients = nullptr;  // the cosines and sines of a butterfly that is not unrolled
+  std::span<const int32_t> slots{};         // offsets of registers in a buffer with an item in each lane
+  const std::byte* weights = nullptr;       // a real factor for each slot
+  int64_t first_bin = 0, bins = 0;          // the part of a half spectrum to untangle
+  int64_t in_scalars = 0, out_scalars = 0;  // the sides of a matrix
+  int64_t imaginary_offset = 0;             // from the real parts of split complex data to its imaginary parts
 };
 
+// It does its work for each of `count` items, and reports that work to the prefetcher, which may be null.
 using Kernel = void (*)(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
                         Prefetcher* prefetcher);
 
+// For a fused kernel, the type of the data in memory on the side that it pads or converts.
+using StoredAs = std::optional<Real>;
+
 inline constexpr int kLargestLanes = 16;
-inline constexpr int kLargestButterfly = 32;
-inline constexpr int kLargestOddRadix = 97;
-// The pairs of outputs that the general odd radix sums at a time.
+inline constexpr int kLargestMatrixSide = 64;  // in scalars
+
+// How many bins, each with its mirror image, a butterfly of any odd prime sums at a time.
 constexpr int odd_radix_outputs(bool planar) { return planar ? 3 : 4; }
 
-inline constexpr int kLongestMatrixLine = 45;
-
-// Each 16 bytes of a planar vector hold the numbers of the same 16 bytes of two interleaved registers.
+// Which column a lane of a planar vector holds. Shuffles that stay within 16 bytes are the fastest, so each 16 bytes of
+// a planar vector hold the numbers from the same 16 bytes of two interleaved registers.
 constexpr int column_in_planar_lane(int lane, int lanes, int scalar_bytes) {
   const int run = 8 / scalar_bytes;
   return lane / (2 * run) * run + lane % run + lane / run % 2 * (lanes / 2);
 }
 
-enum class Stage : uint8_t { first, middle, last };
-
-// Kernels that convert as they load or store, by the Real in memory. Those that load also pad.
-using FusedKernels = std::array<Kernel, 4>;
-
-// Null where a radix has no such kernel.
-struct RadixKernels {
-  // Lanes hold neighbouring columns. A pass that has twiddles multiplies its first point by `scale`.
-  Kernel first_pass = nullptr, middle_pass = nullptr, last_pass = nullptr;
-  // Only in a planar set: in place without twiddles; from real points to a half spectrum in consecutive vectors; and
-  // from such a one to the real parts of its forward transform.
-  Kernel plain_middle_pass = nullptr, real_first_pass = nullptr, real_last_pass = nullptr,
-         twiddled_real_last_pass = nullptr;
-  // Between the half spectra of the columns of a real line, in an array with a column in each lane, and that of the
-  // line. A place takes `line_lanes` bins of each column; see spectrum_passes.cpp.
-  Kernel joining_pass = nullptr, parting_pass = nullptr;
-  // The first pass inside a line, where the outputs of a lane become a row. The rows of each `lanes` outputs are
-  // consecutive vectors; the next such group, which may overlap it, is `out_stride` further.
-  Kernel transposing_pass = nullptr;
-  // Only in a planar set, and for some radices.
-  FusedKernels fused_first_pass{}, fused_transposing_pass{}, fused_last_pass{};
-  FusedKernels fused_real_first_pass{}, fused_real_last_pass{}, fused_twiddled_real_last_pass{};
-  FusedKernels fused_joining_pass{}, fused_parting_pass{};
-  // Whole lines, one in each lane. A real line has twice the radix's length, and `table` as for `untangle`.
-  Kernel short_lines = nullptr, short_real_forward = nullptr, short_real_inverse = nullptr;
-  // One line of the radix's length, a number at a time.
-  Kernel lone_line = nullptr, lone_real_forward = nullptr, lone_real_inverse = nullptr;
+struct KernelEntry {
+  KernelKind kind;
+  uint8_t radix;
+  Real precision;
+  StoredAs stored;
+  Kernel kernel;
 };
 
-// The kernels of one ISA, for one form of the arrays between passes.
-// - Interleaved: a vector is one register. Each pass but the last multiplies its outputs by twiddles, which are one for
-//   all lanes, except in a transposing pass. One pass can be a whole transform.
+// What each file of kernels has compiled for an instruction set. The lists are constants, so they can be read on a
+// processor that lacks that instruction set.
+using KernelEntries = std::span<const KernelEntry>;
+KernelEntries interleaved_pass_kernels(int isa), planar_pass_kernels(int isa), real_pass_kernels(int isa),
+    joining_pass_kernels(int isa), short_line_kernels(int isa), across_item_kernels(int isa),
+    pointwise_kernels(int isa);
+
+// The kernels of one instruction set and precision, with the shape of a vector of complex numbers in one of two forms.
+// - Interleaved: a vector is one register. Each pass but the last multiplies its outputs by twiddle factors.
 // - Planar: a vector is a register of real parts and one of imaginary parts. Each pass but the first multiplies its
-//   inputs, by a vector of twiddles. Such a set has only passes, `multiply`, and the kernels across items.
-struct KernelSet {
-  // The columns of a line that a transposing pass takes at a time.
+//   inputs. That needs no shuffles, which repays the conversion from two passes on.
+class KernelSet {
+ public:
+  KernelSet(int isa_index, Real precision, bool is_planar);
+
+  bool has(KernelKind kind, int64_t radix, StoredAs stored = {}) const {
+    const Stock& stock = stock_[static_cast<int>(kind)];
+    return radix <= kLargestButterfly && ((stored ? stock.fused : stock.plain) >> radix & 1) != 0;
+  }
+
+  // It must be one that the set has.
+  Kernel kernel(KernelKind kind, int64_t radix = kAnyLength, StoredAs stored = {}) const;
+
+  // The interleaved numbers in one register, which is how many columns of a line a transposing pass takes at a time.
   int line_lanes() const { return planar ? lanes / 2 : lanes; }
 
-  const char* isa = "";
-  bool planar = false;
-  int lanes = 0;
-  int vector_bytes = 0;
-  int registers = 0;
-  double slowness = 1;  // the time of one instruction, relative to AVX2's
-  std::array<RadixKernels, kLargestButterfly + 1> radices{};
+  const char* isa;
+  bool planar;
+  bool emulated;  // the baseline, whose vectors are arrays of scalars
+  int registers;  // that the instruction set has
+  int vector_bytes;
+  int lanes;  // the complex numbers in a vector
 
-  // Between items in memory, stored as the Real that indexes these, and buffers with an item in each lane. Each place
-  // is a run of `lanes` scalars at `in`. For each such scalar, `table` lists its offset in the buffer, as int32_t, and
-  // `twiddles`, unless it is null, a weight.
-  FusedKernels gather_items{}, scatter_items{};
-  // The same for items that are neighbouring columns, real or complex. A place is one element, and has weights.
-  std::array<Kernel, 2> gather_columns{}, scatter_columns{};
-  Kernel zero_slots = nullptr;  // at the `length` offsets in `table`
-
-  // Passes of any odd prime `length`, whose cosines and sines are in `table`.
-  RadixKernels odd_radix{};
-  // Between lines of at least `lanes` points and, for each `lanes` of them, an array of vectors.
-  Kernel gather_lines = nullptr, scatter_lines = nullptr;
-  // By the elements of `table`; at least `lanes`, and a multiple if in place. In a planar set, items are consecutive
-  // runs of `length` bytes.
-  Kernel multiply = nullptr;
-  // Between the transform of a real line taken as complex pairs, and its half spectrum, out of place: the bins 1 to
-  // `length`, their mirror images below `in_stride`, and the two ends unless `inner`.
-  Kernel untangle = nullptr;
-  FusedKernels fused_untangle_forward{}, fused_untangle_inverse{};
-  Kernel real_to_complex = nullptr, real_parts = nullptr;
-  // A short real line as the product with a matrix: `length` scalars, of which an inverse skips the second, give
-  // `out_stride` bytes. The matrix is in `table`, a pair of vectors of outputs at a time; the last may overlap.
-  Kernel matrix_lines = nullptr;
+ private:
+  std::array<KernelEntries, kKernelKinds> entries_{};
+  std::array<Stock, kKernelKinds> stock_{};
 };
 
-// Each fills in its part, as compiled for one ISA.
-void add_pass_kernels(KernelSet& set, int isa, Real real);
-void add_planar_pass_kernels(KernelSet& set, int isa, Real real);
-void add_spectrum_pass_kernels(KernelSet& set, int isa, Real real);
-void add_real_pass_kernels(KernelSet& set, int isa, Real real);
-void add_across_item_kernels(KernelSet& set, int isa, Real real);
-void add_short_line_kernels(KernelSet& set, int isa, Real real);
-void add_pointwise_kernels(KernelSet& set, int isa, Real real);
-
-// The set of this ISA, and then those of the narrower ones, which take work too small to fill its lanes.
-std::span<const KernelSet> kernel_sets(int isa, Real real, bool planar = false);
+// The set of this instruction set, and then those of the narrower ones, which take work too small to fill its lanes.
+std::span<const KernelSet> kernel_sets(int isa, Real precision, bool planar = false);
 
 }  // namespace sheaf::impl::cpu::fft

@@ -1,4 +1,4 @@
-// Arithmetic on vectors of interleaved complex numbers, and what else the FFT kernels share.
+// Arithmetic on registers of interleaved complex numbers: real and imaginary parts in neighbouring lanes.
 
 #if defined(SHEAF_FFT_LANES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SHEAF_FFT_LANES_INL
@@ -12,10 +12,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "backends/common/fft/factoring.hpp"
-#include "backends/common/fft/roots.hpp"
+#include "backends/common/portable.hpp"
 #include "backends/cpu/fft/kernels/kernels.hpp"
-#include "backends/cpu/fft/prefetcher.hpp"
+#include "backends/cpu/machine/prefetcher.hpp"
 #include "backends/cpu/simd/isa.hpp"
 #include "backends/cpu/simd/transpose-inl.hpp"
 
@@ -25,23 +24,13 @@ namespace sheaf::impl::cpu::fft::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 #define SHEAF_BUTTERFLY HWY_INLINE
-#include "backends/common/fft/butterfly-inl.hpp"
+#include "backends/common/fft/unrolled-inl.hpp"
+#undef SHEAF_BUTTERFLY
 
-// Targets that few machines use as their best get few radices, which keeps the build short.
-constexpr bool has_butterfly(int points) {
-  if (HWY_TARGET == HWY_EMU128) return points >= 2 && points <= 5;
-  if (HWY_TARGET == HWY_SSE4) return points >= 2 && points <= 8;
-  return (points >= 2 && points <= 16) || points == 18 || points == 20 || points == 24 || points == 25 || points == 32;
-}
-
-// Some more are compiled only as a whole transform.
-constexpr bool has_whole_butterfly(int points) {
-  return has_butterfly(points) || (has_butterfly(32) && (points == 17 || points == 19 || points == 28 || points == 30));
-}
-
-// Points are covered by groups that fill the lanes; the last one overlaps its neighbour if it must.
+// The first point of a group of `lanes` points. The last group overlaps its neighbour, so that it stays in range.
 constexpr int group_start(int group, int points, int lanes) { return std::min(group * lanes, points - lanes); }
 
+// With j = −i for a forward transform and +i for an inverse, `turn` multiplies by j; see common/fft/butterfly-inl.hpp.
 template <class T, class D = hn::ScalableTag<T>>
 class Lanes {
  public:
@@ -60,7 +49,7 @@ class Lanes {
   static HWY_INLINE Value load(const std::byte* from) { return hn::LoadU(Tag(), reinterpret_cast<const T*>(from)); }
   static HWY_INLINE void store(Value value, std::byte* to) { hn::StoreU(value, Tag(), reinterpret_cast<T*>(to)); }
 
-  // For a value with several uses, each of which compilers would otherwise load again.
+  // Loads a value that has several uses. Compilers would otherwise load it again for each.
   static HWY_INLINE Value load_once(const std::byte* from) {
     Value value = load(from);
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
@@ -73,14 +62,21 @@ class Lanes {
   static HWY_INLINE Value sub(Value a, Value b) { return hn::Sub(a, b); }
   static HWY_INLINE Value times(Value a, double c) { return hn::Mul(a, all(c)); }
   static HWY_INLINE Value times_add(Value a, double c, Value b) { return hn::MulAdd(a, all(c), b); }
+  static HWY_INLINE Value times_sub(Value a, double c, Value b) { return hn::NegMulAdd(a, all(c), b); }
+  // times_signs(swap_add(a, c), s) is a·(c + j)·s.
+  HWY_INLINE Value swap_add(Value a, double c) const { return hn::MulAdd(a, times(turn_, c), swapped(a)); }
+  HWY_INLINE Value times_signs(Value a, double c) const { return hn::Mul(a, times(turn_, c)); }
   HWY_INLINE Value turn(Value a, double c) const { return hn::Mul(swapped(a), times(turn_, c)); }
   HWY_INLINE Value turn_add(Value a, double c, Value b) const { return hn::MulAdd(swapped(a), times(turn_, c), b); }
   HWY_INLINE Value turn_sub(Value a, double c, Value b) const {
     if (known_forward_ && c == 1) return minus_conjugate(b, swapped(a));
     return hn::NegMulAdd(swapped(a), times(turn_, c), b);
   }
+  HWY_INLINE Value plus_turned(Value b, Value a) const { return turn_add(a, 1, b); }
+  HWY_INLINE Value minus_turned(Value b, Value a) const { return turn_sub(a, 1, b); }
 
-  // By the complex numbers at `factors`. On x86 the loads spread their parts, and may read one scalar more.
+  // Multiplies by the complex numbers at `factors`. On x86 the loads duplicate their parts, and may read one scalar
+  // more.
   static HWY_INLINE Value multiply(Value a, const std::byte* factors) {
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
     return multiply(a, load_even_scalars(factors), load_even_scalars(factors, sizeof(T)));
@@ -89,7 +85,7 @@ class Lanes {
 #endif
   }
 
-  // By one complex number, in every lane.
+  // Multiplies every lane by one complex number of a table.
   static HWY_INLINE Value multiply_all(Value a, const void* table, int index) {
     const T* w = static_cast<const T*>(table) + 2 * index;
     return multiply(a, hn::Set(Tag(), w[0]), hn::Set(Tag(), w[1]));
@@ -109,16 +105,17 @@ class Lanes {
   template <int N, int Group, class Address>
   static HWY_INLINE void store_transposed(const Value* x, const Address& address) {
     Value rows[kCount];
-    unrolled<kCount>([&]<int I>(Index<I>) SHEAF_INLINED { rows[I] = x[kGroupStart<N, Group> + I]; });
+    unrolled<kCount>([&]<int I>(Index<I>) SHEAF_ALWAYS_INLINE { rows[I] = x[kGroupStart<N, Group> + I]; });
     transpose(rows);
-    unrolled<kCount>([&]<int I>(Index<I>) SHEAF_INLINED { store(rows[I], address(I)); });
+    unrolled<kCount>([&]<int I>(Index<I>) SHEAF_ALWAYS_INLINE { store(rows[I], address(I)); });
   }
 
+  // As the function of that name in simd/. On AVX2, broadcasts and a blend spare the port that shuffles.
   template <int UnitBytes, class Address>
   static HWY_INLINE void load_transposed(const Address& address, Value* columns) {
 #if HWY_TARGET == HWY_AVX2
     constexpr int kGroup = 16 / UnitBytes;
-    unrolled<kGroup>([&]<int I>(Index<I>) SHEAF_INLINED {
+    unrolled<kGroup>([&]<int I>(Index<I>) SHEAF_ALWAYS_INLINE {
       columns[I] = hn::ConcatUpperLower(Tag(), hn::LoadDup128(Tag(), reinterpret_cast<const T*>(address(I + kGroup))),
                                         hn::LoadDup128(Tag(), reinterpret_cast<const T*>(address(I))));
     });
@@ -128,7 +125,8 @@ class Lanes {
 #endif
   }
 
-  // Turns bins k and n − k of a real line's pairs into those of its spectrum, or back into half of them; both times s.
+  // A real line of 2n points can be transformed as n complex pairs. This turns bins k and n − k of that transform into
+  // those of the line's spectrum, or the line's bins back into half of those of the pairs. It also scales them by s:
   // `conjugate` is pairs(s, −s), and `twiddle` multiplies by s·(1 + j·w^k)/2, for the line's root of unity w.
   template <class Twiddle>
   static HWY_INLINE void untangle(Value& low, Value& high, Value conjugate, const Twiddle& twiddle) {

@@ -1,4 +1,5 @@
-// A forward butterfly of any odd prime, in loops, at a cost that grows with its square.
+// A butterfly of any odd prime, in loops. It serves the primes that have no unrolled one, at a cost that grows with
+// their square.
 
 #if defined(SHEAF_FFT_ODD_BUTTERFLY_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SHEAF_FFT_ODD_BUTTERFLY_INL
@@ -12,9 +13,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::fft::HWY_NAMESPACE {
 
-// The core: from `first` and pair(j, even, odd) for j from 1, the sum of all but the odd terms to `total`, and then
-// each bin's sums with cosines and sines to bin(k, even, odd). It sums `Outputs` bins at a time, in the order of
-// `roots`.
+// The sums that complex and real butterflies share. pair(j, even, odd) gives the two terms of point j, from 1 to
+// `half`. `first` plus all even terms goes to total(). Then bin(k, even, odd) gets, for each k from 1 to `half`,
+// `first` plus the even terms times their cosines, and the odd terms times their sines. `roots` has those cosines and
+// sines, for `Outputs` bins at a time.
 template <int Outputs, class L, class T, class Pair, class Total, class Bin>
 HWY_INLINE void odd_sums(int half, const T* roots, typename L::Value first, const Pair& pair, const Total& total,
                          const Bin& bin) {
@@ -37,26 +39,26 @@ HWY_INLINE void odd_sums(int half, const T* roots, typename L::Value first, cons
   for (int k = 1; k <= half; k += Outputs) {
     Value even[Outputs];
     Value odd[Outputs];
-    unrolled<Outputs>([&]<int I>(Index<I>) SHEAF_INLINED {
+    unrolled<Outputs>([&]<int I>(Index<I>) SHEAF_ALWAYS_INLINE {
       even[I] = first;
       odd[I] = L::zero();
     });
     for (int j = 0; j < half; ++j, roots += 2 * Outputs) {
       unrolled<Outputs>([&]<int I>(Index<I>)
-                            SHEAF_INLINED { even[I] = L::times_add(evens[j], roots[2 * I], even[I]); });
+                            SHEAF_ALWAYS_INLINE { even[I] = L::times_add(evens[j], roots[2 * I], even[I]); });
       unrolled<Outputs>([&]<int I>(Index<I>)
-                            SHEAF_INLINED { odd[I] = L::times_add(odds[j], roots[2 * I + 1], odd[I]); });
+                            SHEAF_ALWAYS_INLINE { odd[I] = L::times_add(odds[j], roots[2 * I + 1], odd[I]); });
     }
-    unrolled<Outputs>([&]<int I>(Index<I>) SHEAF_INLINED {
+    unrolled<Outputs>([&]<int I>(Index<I>) SHEAF_ALWAYS_INLINE {
       if (k + I <= half) bin(k + I, even[I], odd[I]);
     });
   }
 }
 
-// A `pair` of each point and its mirror image.
+// The `pair` for odd_sums that gives the sum and the difference of each point and its mirror image.
 template <class L, class Load>
 HWY_INLINE auto mirrored_pairs(int points, const Load& load) {
-  return [points, &load](int j, typename L::Value& sum, typename L::Value& difference) SHEAF_INLINED {
+  return [points, &load](int j, typename L::Value& sum, typename L::Value& difference) SHEAF_ALWAYS_INLINE {
     const typename L::Value low = load(j);
     const typename L::Value high = load(points - j);
     sum = L::add(low, high);
@@ -68,10 +70,11 @@ template <int Outputs, class L, class T, class Load, class Store>
 HWY_INLINE void odd_butterfly(const L& lanes, int points, const T* roots, const Load& load, const Store& store) {
   using Value = typename L::Value;
   odd_sums<Outputs, L>(
-      points / 2, roots, load(0), mirrored_pairs<L>(points, load), [&](Value total) SHEAF_INLINED { store(0, total); },
-      [&](int k, Value even, Value odd) SHEAF_INLINED {
-        store(k, lanes.turn_add(odd, 1, even));
-        store(points - k, lanes.turn_sub(odd, 1, even));
+      points / 2, roots, load(0), mirrored_pairs<L>(points, load),
+      [&](Value total) SHEAF_ALWAYS_INLINE { store(0, total); },
+      [&](int k, Value even, Value odd) SHEAF_ALWAYS_INLINE {
+        store(k, lanes.plus_turned(even, odd));
+        store(points - k, lanes.minus_turned(even, odd));
       });
 }
 

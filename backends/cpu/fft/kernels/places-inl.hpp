@@ -1,4 +1,4 @@
-// The walk of a pass over its list of places.
+// How a pass walks its list of places: the addresses of each butterfly, and the prefetching on the way.
 
 #if defined(SHEAF_FFT_PLACES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SHEAF_FFT_PLACES_INL
@@ -18,7 +18,7 @@ template <int N, class Byte>
 class Points {
  public:
   HWY_INLINE Points(Byte* first, int64_t stride) : stride_(stride) {
-    unrolled<kGroups>([&]<int Group>(Index<Group>) SHEAF_INLINED {
+    unrolled<kGroups>([&]<int Group>(Index<Group>) SHEAF_ALWAYS_INLINE {
       asm("" : "+r"(first));
       groups_[Group] = first;
       if constexpr (Group + 1 < kGroups) first += 4 * stride;
@@ -45,14 +45,15 @@ class DirectedPoints {
   template <class Byte>
   HWY_INLINE auto from(Byte* first) const {
     return [first, rest = Points<N - 1, Byte>(first + second_, stride_)](int index)
-               SHEAF_INLINED { return index == 0 ? first : rest[index - 1]; };
+               SHEAF_ALWAYS_INLINE { return index == 0 ? first : rest[index - 1]; };
   }
 
  private:
   int64_t stride_, second_;
 };
 
-// Neighbouring butterflies share cache lines, or else neighbouring points do; either way each fetches its share.
+// Prefetches the points of a later butterfly. Where several butterflies or points share a cache line, each fetches only
+// its share of the lines.
 template <int PointBytes>
 HWY_INLINE void fetch_points(const std::byte* first, int64_t stride, int points, int64_t butterfly) {
   constexpr int kSharing = std::max<int>(kCacheLineBytes / PointBytes, 1);
@@ -64,7 +65,7 @@ HWY_INLINE void fetch_points(const std::byte* first, int64_t stride, int points,
   }
 }
 
-// Out of line and static for the same reason as `settled`.
+// A copy in each kernel would lengthen the build. Since it is static, callers know which registers it leaves alone.
 template <int PointBytes>
 HWY_NOINLINE static void fetch_ahead(const KernelArguments& arguments, const std::byte* in, const std::byte* out,
                                      const ButterflyPlace* place, int points) {
@@ -90,8 +91,7 @@ class PlaceWalk {
         place_(arguments.places.data()),
         end_(place_ + arguments.places.size()),
         count_(count),
-        meter_(prefetcher,
-               MayLookAhead && arguments.in_lookahead + arguments.out_lookahead > 0 ? 0 : Prefetcher::kNever),
+        meter_(prefetcher, MayLookAhead && arguments.in_lookahead + arguments.out_lookahead > 0),
         points_(points) {}
 
   HWY_INLINE const std::byte* in_item() const { return in_; }
@@ -99,7 +99,7 @@ class PlaceWalk {
   HWY_INLINE std::byte* out() const { return out_ + place_->out; }
   HWY_INLINE const std::byte* twiddles() const { return twiddles_ + place_->twiddles; }
 
-  // False after the last. There is always a first.
+  // Moves to the next butterfly, and returns false after the last. The list is never empty.
   HWY_INLINE bool next() {
     if (meter_.report(points_ * PointBytes) && MayLookAhead)
       fetch_ahead<PointBytes>(arguments_, in_, out_, place_, points_);

@@ -14,8 +14,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::fft::HWY_NAMESPACE {
 
-constexpr bool has_planar_butterfly(int points) { return has_butterfly(points) && points <= 16; }
-
 template <class T, class D = hn::ScalableTag<T>>
 class PlanarLanes {
   using L = Lanes<T, D>;
@@ -50,7 +48,7 @@ class PlanarLanes {
     store_as<T, Stored>(hn::InterleaveUpper(Tag(), value.re, value.im), to + kStoredBytes<T, Stored>);
   }
 
-  // The point's twiddle is at `twiddles`, where the first point has none.
+  // Loads a point of a butterfly, times its twiddle factor. `twiddles` begins with that of the second point.
   static HWY_INLINE Value load_twiddled(const std::byte* from, const std::byte* twiddles, int point) {
     return point == 0 ? load(from) : multiply(load(from), load(twiddles + (point - 1) * kBytes));
   }
@@ -59,16 +57,16 @@ class PlanarLanes {
     return {hn::NegMulAdd(x.im, w.im, hn::Mul(x.re, w.re)), hn::MulAdd(x.im, w.re, hn::Mul(x.re, w.im))};
   }
 
-  // The scalars of kCount registers, from load(row) to store(column, register). Blocks go first, so that few registers
-  // are alive while each group of columns is finished.
+  // Transposes the scalars of kCount registers, from load(row) to store(column, register). Blocks of 16 bytes go first,
+  // so that few registers are alive while each group of columns is finished.
   template <class Load, class Store>
   static HWY_INLINE void transpose(const Load& load, const Store& store) {
     constexpr int kGroup = cpu::HWY_NAMESPACE::kBlockBytes / sizeof(T);
     Part rows[kCount];
-    unrolled<kCount>([&]<int I>(Index<I>) SHEAF_INLINED { rows[I] = load(I); });
+    unrolled<kCount>([&]<int I>(Index<I>) SHEAF_ALWAYS_INLINE { rows[I] = load(I); });
     unrolled<kGroup>([&]<int I>(Index<I>)
-                         SHEAF_INLINED { cpu::HWY_NAMESPACE::transpose_blocks(Tag(), rows + I, kGroup); });
-    unrolled<kCount>([&]<int I>(Index<I>) SHEAF_INLINED {
+                         SHEAF_ALWAYS_INLINE { cpu::HWY_NAMESPACE::transpose_blocks(Tag(), rows + I, kGroup); });
+    unrolled<kCount>([&]<int I>(Index<I>) SHEAF_ALWAYS_INLINE {
       if constexpr (I % kGroup == 0) cpu::HWY_NAMESPACE::transpose_within_blocks<sizeof(T)>(Tag(), rows + I);
       store(I, rows[I]);
     });
@@ -80,15 +78,9 @@ class PlanarLanes {
   static HWY_INLINE Value times_add(Value a, double c, Value b) {
     return {L::times_add(a.re, c, b.re), L::times_add(a.im, c, b.im)};
   }
-  static HWY_INLINE Value turn(Value a, double c) { return {L::times(a.im, c), L::times(a.re, -c)}; }
-  static HWY_INLINE Value turn_add(Value a, double c, Value b) { return {plus(b.re, c, a.im), plus(b.im, -c, a.re)}; }
-  static HWY_INLINE Value turn_sub(Value a, double c, Value b) { return turn_add(a, -c, b); }
-
-  // b + c·a, for a constant c.
-  static HWY_INLINE Part plus(Part b, double c, Part a) {
-    if (c < 0) return c == -1 ? hn::Sub(b, a) : hn::NegMulAdd(a, L::all(-c), b);
-    return c == 1 ? hn::Add(b, a) : hn::MulAdd(a, L::all(c), b);
-  }
+  // b − i·a and b + i·a.
+  static HWY_INLINE Value plus_turned(Value b, Value a) { return {hn::Add(b.re, a.im), hn::Sub(b.im, a.re)}; }
+  static HWY_INLINE Value minus_turned(Value b, Value a) { return {hn::Sub(b.re, a.im), hn::Add(b.im, a.re)}; }
 
  private:
   using Tag = typename L::Tag;

@@ -1,9 +1,12 @@
-// Passes of butterflies whose arrays hold planar numbers. Twiddles, one for each lane, multiply their inputs.
+// Passes of butterflies on planar numbers. Each lane is a column of its own, and twiddle factors, one for each lane,
+// multiply the inputs. The last pass also multiplies its first input by `scale`; the others have it in their factors.
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/fft/kernels/planar_passes.cpp"
 #include <hwy/foreach_target.h>
 
+#include "backends/cpu/fft/kernels/butterflies-inl.hpp"
+#include "backends/cpu/fft/kernels/listing-inl.hpp"
 #include "backends/cpu/fft/kernels/odd_butterfly-inl.hpp"
 #include "backends/cpu/fft/kernels/places-inl.hpp"
 #include "backends/cpu/fft/kernels/planar_lanes-inl.hpp"
@@ -28,8 +31,8 @@ void first_pass(const KernelArguments& arguments, const std::byte* in, std::byte
     const auto from = inputs.from(first_in);
     const Points<N, std::byte> to(first_out, out_stride);
     butterfly<N>(
-        L(), [&](int j) SHEAF_INLINED { return L::load_interleaved(input, from(j)); },
-        [&](int k, typename L::Value x) SHEAF_INLINED { L::store(x, to[k]); });
+        L(), [&](int j) SHEAF_ALWAYS_INLINE { return L::load_interleaved(input, from(j)); },
+        [&](int k, typename L::Value x) SHEAF_ALWAYS_INLINE { L::store(x, to[k]); });
   } while (walk.next());
 }
 
@@ -46,8 +49,9 @@ void middle_pass(const KernelArguments& arguments, const std::byte* in, std::byt
     const Points<N, std::byte> points(first, stride);
     butterfly<N>(
         L(),
-        [&](int j) SHEAF_INLINED { return Twiddled ? L::load_twiddled(points[j], twiddles, j) : L::load(points[j]); },
-        [&](int k, typename L::Value x) SHEAF_INLINED { L::store(x, points[k]); });
+        [&](int j)
+            SHEAF_ALWAYS_INLINE { return Twiddled ? L::load_twiddled(points[j], twiddles, j) : L::load(points[j]); },
+        [&](int k, typename L::Value x) SHEAF_ALWAYS_INLINE { L::store(x, points[k]); });
   } while (walk.next());
 }
 
@@ -64,15 +68,17 @@ void last_pass(const KernelArguments& arguments, const std::byte* in, std::byte*
     std::byte* first_out = walk.out();
     const std::byte* twiddles = walk.twiddles();
     const auto to = outputs.from(first_out);
-    const auto load = [&](int j) SHEAF_INLINED {
+    const auto load = [&](int j) SHEAF_ALWAYS_INLINE {
       return L::times(L::load_twiddled(from + j * L::kBytes, twiddles, j), j == 0 ? scale : 1);
     };
-    butterfly<N>(L(), load,
-                 [&](int k, typename L::Value x) SHEAF_INLINED { L::template store_interleaved<Stored>(x, to(k)); });
+    butterfly<N>(L(), load, [&](int k, typename L::Value x) SHEAF_ALWAYS_INLINE {
+      L::template store_interleaved<Stored>(x, to(k));
+    });
   } while (walk.next());
 }
 
-// Its butterflies are on interleaved numbers, which its transposition takes apart at no further cost.
+// The first pass of a line. Its butterflies are on interleaved numbers, which its transposition takes apart at no
+// further cost. The outputs are laid out as those of the interleaved transposing pass.
 template <class T, int N, class Input>
 void transposing_pass(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
                       Prefetcher* prefetcher) {
@@ -91,17 +97,21 @@ void transposing_pass(const KernelArguments& arguments, const std::byte* in, std
     const auto from = inputs.from(first_in);
     Value x[N];
     butterfly<N>(
-        L(), [&](int j) SHEAF_INLINED { return input.load(from(j)); }, [&](int k, Value y) SHEAF_INLINED { x[k] = y; });
+        L(), [&](int j) SHEAF_ALWAYS_INLINE { return input.load(from(j)); },
+        [&](int k, Value y) SHEAF_ALWAYS_INLINE { x[k] = y; });
     const Points<kGroups, std::byte> to(first_out, out_stride);
-    unrolled<kGroups>([&]<int Group>(Index<Group>) SHEAF_INLINED {
+    unrolled<kGroups>([&]<int Group>(Index<Group>) SHEAF_ALWAYS_INLINE {
       constexpr int kFirst = group_start(Group, N, kLanes);
       PlanarLanes<T>::transpose(
-          [&](int lane) SHEAF_INLINED { return x[kFirst + column_in_planar_lane(lane, kLanes, sizeof(T))]; },
-          [&](int scalar, Value y) SHEAF_INLINED { L::store(y, to[Group] + scalar * L::kBytes); });
+          [&](int lane) SHEAF_ALWAYS_INLINE { return x[kFirst + column_in_planar_lane(lane, kLanes, sizeof(T))]; },
+          [&](int scalar, Value y) SHEAF_ALWAYS_INLINE { L::store(y, to[Group] + scalar * L::kBytes); });
     });
   } while (walk.next());
 }
 
+enum class Stage : uint8_t { first, middle, last };
+
+// As the first three passes, for any odd prime `length`, with `coefficients`.
 template <class T, Stage S>
 void odd_pass(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
               Prefetcher* prefetcher) {
@@ -114,78 +124,78 @@ void odd_pass(const KernelArguments& arguments, const std::byte* in, std::byte* 
   PlaceWalk<L::kBytes> walk(arguments, in, out, count, prefetcher, points);
   do {
     const auto load = [&, from = S == Stage::middle ? walk.out() : walk.in(), twiddles = walk.twiddles()](int j)
-                          SHEAF_INLINED {
+                          SHEAF_ALWAYS_INLINE {
                             if constexpr (S == Stage::first)
                               return L::load_interleaved(PlainInput<T>(arguments), from + j * in_stride);
                             if (j == 0) return L::times(L::load(from), arguments.scale);
                             return L::load_twiddled(from + j * in_stride, twiddles, twiddled ? j : 0);
                           };
-    const auto store = [&, first = walk.out()](int k, typename L::Value x) SHEAF_INLINED {
+    const auto store = [&, first = walk.out()](int k, typename L::Value x) SHEAF_ALWAYS_INLINE {
       std::byte* to = first + (backwards && k > 0 ? points - k : k) * out_stride;
       S == Stage::last ? L::template store_interleaved<T>(x, to) : L::store(x, to);
     };
-    odd_butterfly<odd_radix_outputs(true)>(L(), points, static_cast<const T*>(arguments.table), load, store);
+    odd_butterfly<odd_radix_outputs(true)>(L(), points, reinterpret_cast<const T*>(arguments.coefficients), load,
+                                           store);
   } while (walk.next());
 }
 
+// Multiplies consecutive items of `length` numbers by the same `twiddles`.
 template <class T>
 void multiply(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
               Prefetcher* /*prefetcher*/) {
   using L = PlanarLanes<T>;
-  const int64_t run_bytes = arguments.length;
+  const int64_t run_bytes = arguments.length * L::kElementBytes;
   for (int64_t first = 0; first < run_bytes; first += L::kBytes) {
-    const typename L::Value factor = L::load(static_cast<const std::byte*>(arguments.table) + first);
+    const typename L::Value factor = L::load(arguments.twiddles + first);
     for (int64_t at = first; at < count * run_bytes; at += run_bytes)
       L::store(L::multiply(L::load(in + at), factor), out + at);
   }
 }
 
-// Each is compiled for several types, so there are few; most lengths have one of these factors.
-constexpr bool has_fused_butterfly(int points) {
-  return has_butterfly(16) && has_butterfly(points) && points <= 24 &&
-         (points % 4 == 0 || points == 5 || points == 7 || points == 15);
+constexpr KernelList listed() {
+  KernelList list;
+  list.add<KernelKind::planar_first_pass>([]<class T, int N, class Memory>() {
+    if constexpr (N == kAnyLength) {
+      return odd_pass<T, Stage::first>;
+    } else {
+      return first_pass<T, N, Memory>;
+    }
+  });
+  list.add<KernelKind::planar_plain_pass>([]<class T, int N, class Memory>() {
+    if constexpr (N == kAnyLength) {
+      return odd_pass<T, Stage::middle>;
+    } else {
+      return middle_pass<T, N, false>;
+    }
+  });
+  list.add<KernelKind::planar_twiddled_pass>([]<class T, int N, class Memory>() {
+    if constexpr (N == kAnyLength) {
+      return odd_pass<T, Stage::middle>;
+    } else {
+      return middle_pass<T, N, true>;
+    }
+  });
+  list.add<KernelKind::planar_last_pass>([]<class T, int N, class Memory>() {
+    if constexpr (N == kAnyLength) {
+      return odd_pass<T, Stage::last>;
+    } else {
+      return last_pass<T, N, typename Memory::Stored>;
+    }
+  });
+  list.add<KernelKind::planar_transposing_pass>(
+      []<class T, int N, class Memory>() { return transposing_pass<T, N, Memory>; });
+  list.add<KernelKind::planar_multiply>([]<class T, int N, class Memory>() { return multiply<T>; });
+  return list;
 }
 
-template <class T, int N>
-void add_fused_kernels(RadixKernels& kernels) {
-  for_each_storage<T>([&]<class Stored>(Stored /*type*/, Real real) {
-    using Input = FusedInput<T, Stored>;
-    const auto index = static_cast<int>(real);
-    if constexpr (N <= 8) kernels.fused_first_pass[index] = first_pass<T, N, Input>;
-    if constexpr (N >= PlanarLanes<T>::kCount) kernels.fused_transposing_pass[index] = transposing_pass<T, N, Input>;
-    if constexpr (has_planar_butterfly(N)) kernels.fused_last_pass[index] = last_pass<T, N, Stored>;
-  });
-}
-
-template <class T>
-void add_kernels(KernelSet& set) {
-  set.lanes = PlanarLanes<T>::kCount;
-  set.vector_bytes = PlanarLanes<T>::kBytes;
-  set.odd_radix = {odd_pass<T, Stage::first>, odd_pass<T, Stage::middle>, odd_pass<T, Stage::last>,
-                   odd_pass<T, Stage::middle>};
-  set.multiply = multiply<T>;
-  unrolled<kLargestButterfly + 1>([&]<int N>(Index<N>) {
-    RadixKernels& kernels = set.radices[N];
-    if constexpr (has_planar_butterfly(N))
-      kernels = {first_pass<T, N, PlainInput<T>>, middle_pass<T, N, true>, last_pass<T, N, T>,
-                 middle_pass<T, N, false>};
-    if constexpr (has_butterfly(N) && N >= PlanarLanes<T>::kCount)
-      kernels.transposing_pass = transposing_pass<T, N, PlainInput<T>>;
-    if constexpr (has_fused_butterfly(N)) add_fused_kernels<T, N>(kernels);
-  });
-}
+constexpr KernelEntries kKernels = kEntriesOf<listed>;
 
 }  // namespace
-
-void add_planar_pass_kernels(KernelSet& set, Real real) {
-  real == Real::f32 ? add_kernels<float>(set) : add_kernels<double>(set);
-}
-
 }  // namespace sheaf::impl::cpu::fft::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-void sheaf::impl::cpu::fft::add_planar_pass_kernels(KernelSet& set, int isa, Real real) {
-  SHEAF_FOR_ISA(isa, add_planar_pass_kernels)(set, real);
-}
+namespace sheaf::impl::cpu::fft {
+KernelEntries planar_pass_kernels(int isa) { return *SHEAF_FOR_ISA(isa, kKernels); }
+}  // namespace sheaf::impl::cpu::fft
 #endif

@@ -1,10 +1,11 @@
-// Kernels without butterflies.
+// The kernels that have no butterfly: products, the untangling of real lines, the two forms of complex data in memory,
+// and short transforms as matrix products.
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/fft/kernels/pointwise.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/fft/kernels/storage-inl.hpp"
+#include "backends/cpu/fft/kernels/listing-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::fft::HWY_NAMESPACE {
@@ -28,15 +29,17 @@ HWY_INLINE void for_each_vector(int64_t end, WorkMeter& meter, int weight, const
   }
 }
 
+// Multiplies lines by `twiddles`. Their `length` must fill a register, and in place a whole number of them.
 template <class T>
 void multiply(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
               Prefetcher* prefetcher) {
   using L = Lanes<T>;
   const int64_t bytes = arguments.length * L::kElementBytes;
-  const auto* table = static_cast<const std::byte*>(arguments.table);
+  const std::byte* table = arguments.twiddles;
   WorkMeter meter(prefetcher);
-  for_each_line(arguments, in, out, count, [&](const std::byte* from, std::byte* to) SHEAF_INLINED {
-    const auto body = [&](int64_t at) SHEAF_INLINED { L::store(L::multiply(L::load(from + at), table + at), to + at); };
+  for_each_line(arguments, in, out, count, [&](const std::byte* from, std::byte* to) SHEAF_ALWAYS_INLINE {
+    const auto body = [&](int64_t at)
+                          SHEAF_ALWAYS_INLINE { L::store(L::multiply(L::load(from + at), table + at), to + at); };
     for_each_vector<T>(bytes - L::kBytes, meter, 1, body);
     body(bytes - L::kBytes);
   });
@@ -69,6 +72,9 @@ HWY_INLINE void untangle_ends(const Input& input, const std::byte* from, std::by
   }
 }
 
+// Between the transform of a real line of `length` points, taken as complex pairs, and its half spectrum; see
+// Lanes::untangle. It works out of place, on `bins` bins from `first_bin` and on their mirror images. The part that
+// begins with bin 1 includes the two ends.
 template <class T, class Input, class Stored>
 void untangle(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
               Prefetcher* prefetcher) {
@@ -77,49 +83,68 @@ void untangle(const KernelArguments& arguments, const std::byte* in, std::byte* 
   // Offsets are those of the working precision.
   constexpr int kInShift = Input::kBytes < L::kBytes ? 1 : 0;
   constexpr int kOutShift = sizeof(Stored) < sizeof(T) ? 1 : 0;
-  const int64_t bytes = arguments.length * L::kElementBytes;
-  const auto* table = static_cast<const std::byte*>(arguments.table);
-  const int64_t mirror = arguments.in_stride - L::kBytes;
-  const int64_t pairs = arguments.in_stride / L::kElementBytes;
+  const int64_t bytes = arguments.bins * L::kElementBytes;
+  const std::byte* table = arguments.twiddles;
+  const int64_t pairs = arguments.length / 2;
+  const int64_t first = arguments.first_bin * L::kElementBytes;
+  const int64_t mirror = (pairs + 1) * L::kElementBytes - first - L::kBytes;
   const bool inverse = arguments.inverse;
-  const bool inner = arguments.inner;
   Input input(arguments);
   WorkMeter meter(prefetcher);
-  for_each_line(arguments, in, out, count, [&](const std::byte* from, std::byte* to) SHEAF_INLINED {
+  for_each_line(arguments, in, out, count, [&](const std::byte* from, std::byte* to) SHEAF_ALWAYS_INLINE {
     input.start(from);
-    if (!inner) untangle_ends<T, Stored>(input, from, to, pairs, inverse);
-    for_each_vector<T>(bytes, meter, 2, [&](int64_t at) SHEAF_INLINED {
-      Value low = input.load(from + ((L::kElementBytes + at) >> kInShift));
+    if (first == L::kElementBytes) untangle_ends<T, Stored>(input, from, to, pairs, inverse);
+    for_each_vector<T>(bytes, meter, 2, [&](int64_t at) SHEAF_ALWAYS_INLINE {
+      Value low = input.load(from + ((first + at) >> kInShift));
       Value high = L::reversed(input.load(from + ((mirror - at) >> kInShift)));
-      L::untangle(low, high, L::pairs(1, -1), [&](Value x) SHEAF_INLINED { return L::multiply(x, table + at); });
-      store_as<T, Stored>(low, to + ((L::kElementBytes + at) >> kOutShift));
+      L::untangle(low, high, L::pairs(1, -1), [&](Value x) SHEAF_ALWAYS_INLINE { return L::multiply(x, table + at); });
+      store_as<T, Stored>(low, to + ((first + at) >> kOutShift));
       store_as<T, Stored>(L::reversed(high), to + ((mirror - at) >> kOutShift));
     });
   });
 }
 
-template <class T>
-void real_to_complex(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
-                     Prefetcher* /*prefetcher*/) {
-  const int64_t length = arguments.length;
-  for_each_line(arguments, in, out, count, [&](const std::byte* from, std::byte* to) SHEAF_INLINED {
-    const T* HWY_RESTRICT reals = reinterpret_cast<const T*>(from);
-    T* HWY_RESTRICT pairs = reinterpret_cast<T*>(to);
-    for (int64_t i = 0; i < length; ++i) {
-      pairs[2 * i] = reals[i];
-      pairs[2 * i + 1] = 0;
-    }
+// Calls body(index) for vectors of scalars that cover a line, which must fill one. The last overlaps its neighbour.
+template <class T, class Body>
+HWY_INLINE void for_each_run(int64_t length, WorkMeter& meter, const Body& body) {
+  constexpr int64_t kScalars = 2 * Lanes<T>::kCount;
+  for (int64_t next = 0; next < length; next += kScalars) {
+    meter.report(2 * Lanes<T>::kBytes);
+    body(std::min(next, length - kScalars));
+  }
+}
+
+// From split complex lines of `length` points to interleaved ones, out of place.
+template <class T, class Stored>
+void interleave(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
+                Prefetcher* prefetcher) {
+  const typename Lanes<T>::Tag tag;
+  const int64_t imaginary_offset = arguments.imaginary_offset;
+  WorkMeter meter(prefetcher);
+  for_each_line(arguments, in, out, count, [&](const std::byte* from, std::byte* to) SHEAF_ALWAYS_INLINE {
+    for_each_run<T>(arguments.length, meter, [&](int64_t point) SHEAF_ALWAYS_INLINE {
+      const std::byte* re = from + point * sizeof(Stored);
+      hn::StoreInterleaved2(cpu::HWY_NAMESPACE::load_widened<Stored>(tag, re),
+                            cpu::HWY_NAMESPACE::load_widened<Stored>(tag, re + imaginary_offset), tag,
+                            reinterpret_cast<T*>(to) + 2 * point);
+    });
   });
 }
 
-template <class T>
-void real_parts(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
-                Prefetcher* /*prefetcher*/) {
-  const int64_t length = arguments.length;
-  for_each_line(arguments, in, out, count, [&](const std::byte* from, std::byte* to) SHEAF_INLINED {
-    const T* HWY_RESTRICT pairs = reinterpret_cast<const T*>(from);
-    T* HWY_RESTRICT reals = reinterpret_cast<T*>(to);
-    for (int64_t i = 0; i < length; ++i) reals[i] = pairs[2 * i];
+template <class T, class Stored>
+void deinterleave(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
+                  Prefetcher* prefetcher) {
+  using L = Lanes<T>;
+  const int64_t imaginary_offset = arguments.imaginary_offset;
+  WorkMeter meter(prefetcher);
+  for_each_line(arguments, in, out, count, [&](const std::byte* from, std::byte* to) SHEAF_ALWAYS_INLINE {
+    for_each_run<T>(arguments.length, meter, [&](int64_t point) SHEAF_ALWAYS_INLINE {
+      const typename L::Value low = L::load(from + point * L::kElementBytes);
+      const typename L::Value high = L::load(from + point * L::kElementBytes + L::kBytes);
+      std::byte* re = to + point * sizeof(Stored);
+      store_as<T, Stored>(hn::ConcatEven(typename L::Tag(), high, low), re);
+      store_as<T, Stored>(hn::ConcatOdd(typename L::Tag(), high, low), re + imaginary_offset);
+    });
   });
 }
 
@@ -129,59 +154,63 @@ void matrix_lines_by(const KernelArguments& arguments, const std::byte* in, std:
   using L = Lanes<T>;
   using Value = typename L::Value;
   constexpr int64_t kRunTerms = 16;  // a longer sum of like terms would miss the error bound
-  const int64_t length = arguments.length;
-  const int64_t second = arguments.inverse ? 2 : 1;
-  const int64_t last = arguments.out_stride - L::kBytes;
+  const int64_t length = arguments.in_scalars;
+  const int64_t out_bytes = arguments.out_scalars * sizeof(T);
+  const int64_t second = length > arguments.out_scalars ? 2 : 1;
+  const int64_t last = out_bytes - L::kBytes;
   WorkMeter meter(prefetcher);
   for (int64_t first = 0; first < count; first += Count) {
-    meter.report(Count * arguments.out_stride);
+    meter.report(Count * out_bytes);
     // Results wait until a whole line is read, since they may overwrite it.
     const T* from[Count];
     std::byte* to[Count];
-    unrolled<Count>([&]<int I>(Index<I>) SHEAF_INLINED {
+    unrolled<Count>([&]<int I>(Index<I>) SHEAF_ALWAYS_INLINE {
       from[I] = reinterpret_cast<const T*>(in + (first + I) * arguments.in_step);
       to[I] = out + (first + I) * arguments.out_step;
     });
-    Value results[(kLongestMatrixLine + 1) * sizeof(T) / L::kBytes + 2][Count];
-    const auto* row = static_cast<const std::byte*>(arguments.table);
+    Value results[kLargestMatrixSide * sizeof(T) / L::kBytes + 1][Count];
+    const std::byte* row = arguments.coefficients;
     int vectors = 0;
-    const auto sum = [&]<int Width>(Index<Width>) SHEAF_INLINED {
+    const auto sum = [&]<int Width>(Index<Width>) SHEAF_ALWAYS_INLINE {
       Value sums[Width * Count];
-      const auto sum_run = [&](int64_t start, int64_t next) SHEAF_INLINED {
-        unrolled<Width * Count>([&]<int I>(Index<I>) SHEAF_INLINED {
+      const auto sum_run = [&](int64_t start, int64_t next) SHEAF_ALWAYS_INLINE {
+        unrolled<Width * Count>([&]<int I>(Index<I>) SHEAF_ALWAYS_INLINE {
           sums[I] = L::times(L::load(row + I % Width * L::kBytes), from[I / Width][start]);
         });
         row += 2 * L::kBytes;
         const int64_t end = std::min(start + kRunTerms, length);
         for (int64_t j = next; j < end; ++j, row += 2 * L::kBytes) {
-          unrolled<Width * Count>([&]<int I>(Index<I>) SHEAF_INLINED {
+          unrolled<Width * Count>([&]<int I>(Index<I>) SHEAF_ALWAYS_INLINE {
             sums[I] = L::times_add(L::load(row + I % Width * L::kBytes), from[I / Width][j], sums[I]);
           });
         }
       };
       sum_run(0, second);
       unrolled<Width * Count>([&]<int I>(Index<I>)
-                                  SHEAF_INLINED { results[vectors + I % Width][I / Width] = sums[I]; });
+                                  SHEAF_ALWAYS_INLINE { results[vectors + I % Width][I / Width] = sums[I]; });
       for (int64_t start = kRunTerms; start < length; start += kRunTerms) {
         sum_run(start, start + 1);
-        unrolled<Width * Count>([&]<int I>(Index<I>) SHEAF_INLINED {
+        unrolled<Width * Count>([&]<int I>(Index<I>) SHEAF_ALWAYS_INLINE {
           Value& result = results[vectors + I % Width][I / Width];
           result = L::add(result, sums[I]);
         });
       }
     };
     for (; vectors * L::kBytes < last; vectors += 2) sum(Index<2>{});
-    if (vectors * L::kBytes < arguments.out_stride) {
+    if (vectors * L::kBytes < out_bytes) {
       sum(Index<1>{});
       ++vectors;
     }
     for (int vector = 0; vector < vectors; ++vector) {
       const int64_t offset = std::min<int64_t>(vector * L::kBytes, last);
-      unrolled<Count>([&]<int I>(Index<I>) SHEAF_INLINED { L::store(results[vector][I], to[I] + offset); });
+      unrolled<Count>([&]<int I>(Index<I>) SHEAF_ALWAYS_INLINE { L::store(results[vector][I], to[I] + offset); });
     }
   }
 }
 
+// Short lines as products with a real matrix, from `in_scalars` to `out_scalars`. `coefficients` has the matrix for two
+// registers of outputs at a time; the last register may overlap its neighbour. A real inverse, which has more inputs
+// than outputs, skips its second scalar: the imaginary part of a bin that can only be real.
 template <class T>
 void matrix_lines(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
                   Prefetcher* prefetcher) {
@@ -193,30 +222,28 @@ void matrix_lines(const KernelArguments& arguments, const std::byte* in, std::by
                           prefetcher);
 }
 
-template <class T>
-void add_kernels(KernelSet& set) {
-  set.multiply = multiply<T>;
-  set.untangle = untangle<T, PlainInput<T>, T>;
-  for_each_storage<T>([&]<class Stored>(Stored /*type*/, Real real) {
-    set.fused_untangle_forward[static_cast<int>(real)] = untangle<T, PlainInput<T>, Stored>;
-    set.fused_untangle_inverse[static_cast<int>(real)] = untangle<T, FusedInput<T, Stored>, T>;
-  });
-  set.real_to_complex = real_to_complex<T>;
-  set.real_parts = real_parts<T>;
-  set.matrix_lines = matrix_lines<T>;
+constexpr KernelList listed() {
+  KernelList list;
+  list.add<KernelKind::multiply>([]<class T, int N, class Memory>() { return multiply<T>; });
+  list.add<KernelKind::untangle>(
+      []<class T, int N, class Memory>() { return untangle<T, PlainInput<T>, typename Memory::Stored>; });
+  list.add<KernelKind::tangle>([]<class T, int N, class Memory>() { return untangle<T, Memory, T>; });
+  list.add<KernelKind::interleave>(
+      []<class T, int N, class Memory>() { return interleave<T, typename Memory::Stored>; });
+  list.add<KernelKind::deinterleave>(
+      []<class T, int N, class Memory>() { return deinterleave<T, typename Memory::Stored>; });
+  list.add<KernelKind::matrix_lines>([]<class T, int N, class Memory>() { return matrix_lines<T>; });
+  return list;
 }
+
+constexpr KernelEntries kKernels = kEntriesOf<listed>;
 
 }  // namespace
-
-void add_pointwise_kernels(KernelSet& set, Real real) {
-  real == Real::f32 ? add_kernels<float>(set) : add_kernels<double>(set);
-}
-
 }  // namespace sheaf::impl::cpu::fft::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-void sheaf::impl::cpu::fft::add_pointwise_kernels(KernelSet& set, int isa, Real real) {
-  SHEAF_FOR_ISA(isa, add_pointwise_kernels)(set, real);
-}
+namespace sheaf::impl::cpu::fft {
+KernelEntries pointwise_kernels(int isa) { return *SHEAF_FOR_ISA(isa, kKernels); }
+}  // namespace sheaf::impl::cpu::fft
 #endif

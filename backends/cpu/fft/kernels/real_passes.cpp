@@ -1,12 +1,14 @@
 // Passes between real points, a register each, and half spectra, in consecutive planar vectors. They may be in place.
+// The last pass gives the real parts of a forward transform, which its caller turns into an inverse by conjugating.
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/fft/kernels/real_passes.cpp"
 #include <hwy/foreach_target.h>
 
+#include "backends/cpu/fft/kernels/butterflies-inl.hpp"
+#include "backends/cpu/fft/kernels/listing-inl.hpp"
 #include "backends/cpu/fft/kernels/odd_butterfly-inl.hpp"
 #include "backends/cpu/fft/kernels/places-inl.hpp"
-#include "backends/cpu/fft/kernels/real_butterfly-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::fft::HWY_NAMESPACE {
@@ -24,13 +26,16 @@ void real_first_pass(const KernelArguments& arguments, const std::byte* in, std:
     input.start(walk.in_item());
     const Points<N, const std::byte> from(walk.in(), stride);
     std::byte* first = walk.out();
-    RealButterfly<T>::template forward<N>([&](int point) SHEAF_INLINED { return input.load(from[point]); },
-                                          [&](int bin, typename Planar::Value x)
-                                              SHEAF_INLINED { Planar::store(x, first + bin * Planar::kBytes); });
+    const auto load = [&](int point) SHEAF_ALWAYS_INLINE {
+      return typename Planar::Value{input.load(from[point]), L::zero()};
+    };
+    butterfly<N, recording::Form::real_points>(
+        Planar(), load,
+        [&](int bin, typename Planar::Value x) SHEAF_ALWAYS_INLINE { Planar::store(x, first + bin * Planar::kBytes); });
   } while (walk.next());
 }
 
-template <class T, int N, bool Twiddled, class Stored = T>
+template <class T, int N, bool Twiddled, class Stored>
 void real_last_pass(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
                     Prefetcher* prefetcher) {
   using L = Lanes<T>;
@@ -41,15 +46,17 @@ void real_last_pass(const KernelArguments& arguments, const std::byte* in, std::
     const std::byte* first = walk.in();
     const std::byte* twiddles = walk.twiddles();
     const Points<N, std::byte> to(walk.out(), stride);
-    RealButterfly<T>::template real_parts<N>(
-        [&](int bin) SHEAF_INLINED {
+    butterfly<N, recording::Form::real_parts>(
+        Planar(),
+        [&](int bin) SHEAF_ALWAYS_INLINE {
           const std::byte* from = first + bin * Planar::kBytes;
           return Twiddled ? Planar::load_twiddled(from, twiddles, bin) : Planar::load(from);
         },
-        [&](int point, typename L::Value x) SHEAF_INLINED { store_as<T, Stored>(x, to[point]); });
+        [&](int point, typename Planar::Value x) SHEAF_ALWAYS_INLINE { store_as<T, Stored>(x.re, to[point]); });
   } while (walk.next());
 }
 
+// Either pass for any odd prime `length`, with `coefficients`.
 template <class T, bool First>
 void odd_real_pass(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
                    Prefetcher* prefetcher) {
@@ -57,7 +64,7 @@ void odd_real_pass(const KernelArguments& arguments, const std::byte* in, std::b
   using Value = typename L::Value;
   using Planar = PlanarLanes<T>;
   const auto points = static_cast<int>(arguments.length);
-  const auto* roots = static_cast<const T*>(arguments.table);
+  const auto* roots = reinterpret_cast<const T*>(arguments.coefficients);
   const int64_t stride = First ? arguments.in_stride : arguments.out_stride;
   const bool twiddled = arguments.twiddles != nullptr;
   PlaceWalk<L::kBytes, false> walk(arguments, in, out, count, prefetcher, points);
@@ -65,24 +72,24 @@ void odd_real_pass(const KernelArguments& arguments, const std::byte* in, std::b
     const std::byte* from = walk.in();
     std::byte* to = walk.out();
     if constexpr (First) {
-      const auto load = [&](int point) SHEAF_INLINED { return L::load(from + point * stride); };
+      const auto load = [&](int point) SHEAF_ALWAYS_INLINE { return L::load(from + point * stride); };
       odd_sums<odd_radix_outputs(false), L>(
           points / 2, roots, load(0), mirrored_pairs<L>(points, load),
-          [&](Value total) SHEAF_INLINED {
+          [&](Value total) SHEAF_ALWAYS_INLINE {
             Planar::store({total, L::zero()}, to);
           },
-          [&](int k, Value even, Value odd) SHEAF_INLINED {
+          [&](int k, Value even, Value odd) SHEAF_ALWAYS_INLINE {
             Planar::store({even, hn::Neg(odd)}, to + k * Planar::kBytes);
           });
     } else {
-      const auto parts = [&](int k, Value& re, Value& im) SHEAF_INLINED {
+      const auto parts = [&](int k, Value& re, Value& im) SHEAF_ALWAYS_INLINE {
         const auto bin = Planar::load_twiddled(from + k * Planar::kBytes, walk.twiddles(), twiddled ? k : 0);
         re = bin.re;
         im = bin.im;
       };
       odd_sums<odd_radix_outputs(false), L>(
-          points / 2, roots, L::load(from), parts, [&](Value total) SHEAF_INLINED { L::store(total, to); },
-          [&](int point, Value even, Value odd) SHEAF_INLINED {
+          points / 2, roots, L::load(from), parts, [&](Value total) SHEAF_ALWAYS_INLINE { L::store(total, to); },
+          [&](int point, Value even, Value odd) SHEAF_ALWAYS_INLINE {
             L::store(L::add(even, odd), to + point * stride);
             L::store(L::sub(even, odd), to + (points - point) * stride);
           });
@@ -90,42 +97,40 @@ void odd_real_pass(const KernelArguments& arguments, const std::byte* in, std::b
   } while (walk.next());
 }
 
-template <class T, int N>
-void add_fused_kernels(RadixKernels& kernels) {
-  for_each_storage<T>([&]<class Stored>(Stored /*type*/, Real real) {
-    const auto index = static_cast<int>(real);
-    kernels.fused_real_first_pass[index] = real_first_pass<T, N, FusedInput<T, Stored>>;
-    kernels.fused_real_last_pass[index] = real_last_pass<T, N, false, Stored>;
-    if constexpr (N <= 16) kernels.fused_twiddled_real_last_pass[index] = real_last_pass<T, N, true, Stored>;
-  });
-}
-
-template <class T>
-void add_kernels(KernelSet& set) {
-  set.odd_radix.real_first_pass = odd_real_pass<T, true>;
-  set.odd_radix.real_last_pass = set.odd_radix.twiddled_real_last_pass = odd_real_pass<T, false>;
-  unrolled<kLargestButterfly + 1>([&]<int N>(Index<N>) {
-    if constexpr (has_butterfly(N)) {
-      set.radices[N].real_first_pass = real_first_pass<T, N, PlainInput<T>>;
-      set.radices[N].real_last_pass = real_last_pass<T, N, false>;
-      if constexpr (N <= 16 && N != 11 && N != 13) set.radices[N].twiddled_real_last_pass = real_last_pass<T, N, true>;
-      // Padding and 16-bit data mostly come with powers of two.
-      if constexpr (N % 16 == 0) add_fused_kernels<T, N>(set.radices[N]);
+constexpr KernelList listed() {
+  KernelList list;
+  list.add<KernelKind::real_first_pass>([]<class T, int N, class Memory>() {
+    if constexpr (N == kAnyLength) {
+      return odd_real_pass<T, true>;
+    } else {
+      return real_first_pass<T, N, Memory>;
     }
   });
+  list.add<KernelKind::real_last_pass>([]<class T, int N, class Memory>() {
+    if constexpr (N == kAnyLength) {
+      return odd_real_pass<T, false>;
+    } else {
+      return real_last_pass<T, N, false, typename Memory::Stored>;
+    }
+  });
+  list.add<KernelKind::twiddled_real_last_pass>([]<class T, int N, class Memory>() {
+    if constexpr (N == kAnyLength) {
+      return odd_real_pass<T, false>;
+    } else {
+      return real_last_pass<T, N, true, typename Memory::Stored>;
+    }
+  });
+  return list;
 }
+
+constexpr KernelEntries kKernels = kEntriesOf<listed>;
 
 }  // namespace
-
-void add_real_pass_kernels(KernelSet& set, Real real) {
-  real == Real::f32 ? add_kernels<float>(set) : add_kernels<double>(set);
-}
-
 }  // namespace sheaf::impl::cpu::fft::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-void sheaf::impl::cpu::fft::add_real_pass_kernels(KernelSet& set, int isa, Real real) {
-  SHEAF_FOR_ISA(isa, add_real_pass_kernels)(set, real);
-}
+namespace sheaf::impl::cpu::fft {
+KernelEntries real_pass_kernels(int isa) { return *SHEAF_FOR_ISA(isa, kKernels); }
+}  // namespace sheaf::impl::cpu::fft
 #endif

@@ -1,4 +1,4 @@
-// Loads and stores of registers whose scalars may be of a 16-bit type in memory.
+// Loads and stores of the fused kernels, which convert 16-bit data and pad with zeros, and of their plain twins.
 
 #if defined(SHEAF_FFT_STORAGE_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SHEAF_FFT_STORAGE_INL
@@ -14,16 +14,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::fft::HWY_NAMESPACE {
-
-// Calls body(stored, real) for each type that holds the data of a transform in T. `stored` is only for its type.
-template <class T, class Body>
-void for_each_storage(const Body& body) {
-  body(T{}, sizeof(T) == 4 ? Real::f32 : Real::f64);
-  if constexpr (sizeof(T) == 4) {
-    body(Float16{}, Real::f16);
-    body(BFloat16{}, Real::bf16);
-  }
-}
 
 template <class T, class Stored>
 inline constexpr int kStoredBytes = Lanes<T>::kBytes / sizeof(T) * sizeof(Stored);
@@ -55,7 +45,8 @@ struct PlainInput {
   HWY_INLINE T load_scalar(const std::byte* from) const { return *reinterpret_cast<const T*>(from); }
 };
 
-// A load that would pass the end of an item goes to a copy of its last bytes, which zeros follow.
+// The input of a pass that converts and pads. A load that would pass the end of an item goes to a copy of its last
+// bytes, which zeros follow.
 template <class T, class StoredType>
 class FusedInput {
  public:

@@ -1,8 +1,21 @@
-#include "backends/common/error.hpp"
-#include "backends/cpu/fft/lines/lines.hpp"
+// Bluestein's algorithm, for any length with a large prime factor. Since jk = (j² + k² − (k − j)²)/2, the transform is
+// a convolution between two multiplications by a chirp, and a convolution can be padded to a length that has passes.
+
+#include "backends/cpu/fft/lines/as_complex.hpp"
 
 namespace sheaf::impl::cpu::fft {
 namespace {
+
+// Only the first `inputs` points of a line are not zero, and only the first `outputs` are wanted. That shortens the
+// convolution of a real line.
+struct ChirpShape {
+  ChirpShape(const Lines& lines, int64_t padded_length)
+      : inputs(lines.real && lines.inverse ? lines.length / 2 + 1 : lines.length),
+        outputs(lines.real && !lines.inverse ? lines.length / 2 + 1 : lines.length),
+        padded(padded_length) {}
+
+  int64_t inputs, outputs, padded;
+};
 
 using Chirp = std::vector<std::complex<double>>;
 
@@ -19,39 +32,37 @@ Chirp chirp_of(int64_t length, bool inverse) {
 }
 
 // The transform of the conjugate chirp, at each distance from an input to an output, wrapped around `padded` points.
-const std::byte* filter_spectrum(Builder& builder, const Chirp& chirp, const Convolution& shape, const Step& forward) {
+const std::byte* filter_spectrum(Builder& builder, const Chirp& chirp, const ChirpShape& shape, const Step& forward) {
   const int64_t padded = shape.padded;
   const double scale = 1 / static_cast<double>(padded);
-  return builder.transformed_table(padded, forward, [&](const auto& append) {
+  builder.table(padded, [&](const auto& append) {
     for (int64_t k = 0; k < padded; ++k)
       append(std::conj(k < shape.outputs ? chirp[k] : padded - k < shape.inputs ? chirp[padded - k] : 0) * scale);
   });
+  return builder.transform_last_table(padded, forward);
 }
 
-}  // namespace
-
-// Bluestein's algorithm: between two multiplications by a chirp, the transform is a convolution of any length.
-StepPtr plan_bluestein(Builder& builder, const Lines& lines, const Convolution& shape) {
-  const KernelSet& set = builder.sets[0];
+StepPtr plan_complex_bluestein(Builder& builder, const Lines& lines, const ChirpShape& shape) {
   const int64_t padded = shape.padded;
   const int64_t line_bytes = shape.inputs * builder.element_bytes;
   const int64_t padded_bytes = capped_product(padded, builder.element_bytes);
   require_memory(5 * padded_bytes);  // the tables and the temporaries, before the first is computed
 
-  const int64_t block = block_of(lines.items, 2 * padded_bytes);
+  const int64_t block = builder.block_of(lines.items, 2 * padded_bytes);
   auto chain = std::make_unique<Chain>(lines.items, block);
   const Place signal = chain->reserve(padded_bytes);
   const Place spectrum = chain->reserve(padded_bytes);
   const auto transform = [&](bool inverse) {
     const Conditions conditions{.scale = inverse ? lines.scale : 1, .threads = lines.threads};
-    return plan_complex_lines(builder, {conditions, padded, inverse, {block, padded_bytes, padded_bytes}});
+    return plan_lines(builder, {conditions, padded, inverse, {block, padded_bytes, padded_bytes}});
   };
   const auto multiply = [&](int64_t in_step, int64_t out_step, int64_t length, const std::byte* table) {
-    return kernel_step(set.multiply, {.in_step = in_step, .out_step = out_step, .length = length, .table = table},
+    return kernel_step(builder.set_within(length)->kernel(KernelKind::multiply),
+                       {.in_step = in_step, .out_step = out_step, .length = length, .twiddles = table},
                        length * builder.element_bytes);
   };
   StepPtr forward = transform(false);
-  const std::string label = text("convolution of ", lines.length, " by (", forward->label, ")");
+  const std::string label = text("bluestein ", lines.length, " by (", forward->label, ")");
   const Chirp exact_chirp = chirp_of(lines.length, lines.inverse);
   const std::byte* filter = filter_spectrum(builder, exact_chirp, shape, *forward);
   const std::byte* chirp = builder.table(
@@ -66,5 +77,43 @@ StepPtr plan_bluestein(Builder& builder, const Lines& lines, const Convolution& 
   chain->label = label;
   return chain;
 }
+
+// Two transforms of at least `least` points, and that many products with tables of their length.
+Schedule cheapest_convolution(Builder& builder, const Lines& lines, int64_t least, int products) {
+  const KernelCosts& costs = builder.costs;
+  const KernelSet& set = builder.sets[0];
+  Schedule best;
+  // Each odd part gives one candidate: its least multiple by a power of two that is long enough.
+  for (const int64_t odd_part : {1, 3, 5, 7, 9, 15, 25, 27, 45}) {
+    int64_t padded = odd_part * 8;
+    while (padded < least) padded *= 2;
+    if ((padded > 2 * least && odd_part > 1) || builder.has_large_factor(odd_part)) continue;
+    const double each_product = costs.table.product + costs.beyond_level1(set, 3 * padded * builder.element_bytes);
+    const double pointwise = costs.slowness(set) * products * each_product * static_cast<double>(padded) / set.lanes;
+    best.keep_cheaper(
+        {.cost = 2 * complex_line_cost(builder, padded, 1, lines.threads) + pointwise, .padded_length = padded});
+  }
+  return best;
+}
+
+Schedule estimate_bluestein(Builder& builder, const Lines& lines) {
+  if (!builder.has_large_factor(lines.length) || lines.fusion.sides() > 0) return {};
+  if (lines.real && lines.length % 2 == 0) return {};  // its pairs are a shorter line
+  const ChirpShape shape(lines, 0);
+  Schedule best = cheapest_convolution(builder, lines, shape.inputs + shape.outputs - 1, 2);
+  if (lines.real) best.cost += widening_cost(builder, lines);
+  return best;
+}
+
+StepPtr plan_bluestein(Builder& builder, const Lines& lines, const Schedule& schedule) {
+  const auto plan_complex = [&](const Lines& complex) {
+    return plan_complex_bluestein(builder, complex, {lines, schedule.padded_length});
+  };
+  return lines.real ? plan_through_complex(builder, lines, false, plan_complex) : plan_complex(lines);
+}
+
+}  // namespace
+
+constinit const Way<Lines> kBluestein{"fft.simd/bluestein", estimate_bluestein, plan_bluestein};
 
 }  // namespace sheaf::impl::cpu::fft

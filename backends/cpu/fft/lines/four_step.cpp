@@ -1,9 +1,9 @@
-// A line as a matrix: transforms down its columns, twiddles, and transforms along its rows, which may have any length,
-// give the spectrum, transposed. Real data needs only half of the rows: their bins include the mirror images of the
-// rest.
+// The four-step algorithm. A line is read as a matrix, and transforms down its columns, twiddle factors, transforms
+// along its rows and a transposition give its spectrum.
+//
+// The rows may have any length, so this isolates a large prime factor. It also serves real lines of odd length: they
+// need only half of the rows, whose bins include the mirror images of the rest.
 
-#include "backends/common/error.hpp"
-#include "backends/cpu/fft/lines/lines.hpp"
 #include "backends/cpu/fft/plan/loops.hpp"
 #include "backends/cpu/fft/steps/copy.hpp"
 
@@ -12,14 +12,14 @@ namespace {
 
 class RowsPlanner {
  public:
-  RowsPlanner(Builder& builder, const Lines& lines, int64_t points, bool real)
+  RowsPlanner(Builder& builder, const Lines& lines, int64_t points)
       : builder_(builder),
         lines_(lines),
-        real_(real),
+        real_(lines.real),
         points_(points),
-        rows_(real ? points / 2 + 1 : points),
+        rows_(lines.real ? points / 2 + 1 : points),
         columns_(lines.length / points),
-        pitch_(uncongested(round_up(columns_, builder.sets[0].lanes) * builder.element_bytes)),
+        pitch_(CacheSets::spread(round_up(columns_, builder.sets[0].lanes) * builder.element_bytes)),
         chain_(std::make_unique<Chain>(lines.items, 1)),
         plain_(chain_->reserve(rows_ * pitch_)),
         turned_(chain_->reserve(rows_ * pitch_)) {}
@@ -38,7 +38,7 @@ class RowsPlanner {
       chain_->add(turned_, plain_, std::move(rows));
       move_spectrum(kOut);
     }
-    chain_->label = text("rows of ", columns_, " (", chain_->label, ")");
+    chain_->label = text("four-step, rows of ", columns_, " (", chain_->label, ")");
     return std::move(chain_);
   }
 
@@ -74,8 +74,8 @@ class RowsPlanner {
         for (int64_t column = 0; column < columns_; ++column) append(roots[row * column]);
       });
       chain->add(kIn + row * pitch_, kOut + row * pitch_,
-                 kernel_step(builder_.sets[0].multiply, {.length = columns_, .table = table},
-                             columns_ * builder_.element_bytes));
+                 kernel_step(builder_.set_within(columns_)->kernel(KernelKind::multiply),
+                             {.length = columns_, .twiddles = table}, columns_ * builder_.element_bytes));
     }
     return chain;
   }
@@ -118,10 +118,55 @@ class RowsPlanner {
   const Place plain_, turned_;
 };
 
+// The rows take the prime factors that have no passes.
+Schedule estimate_complex_rows(Builder& builder, const Lines& lines) {
+  constexpr int64_t kMostRows = 1024;  // each has a step and a table of twiddle factors
+  const int64_t columns = without_factors_to(lines.length, kLargestOddRadix);
+  const int64_t rows = lines.length / columns;
+  if (columns == 1 || rows == 1 || rows > kMostRows) return {};
+  const KernelCosts& costs = builder.costs;
+  const KernelSet& set = builder.sets[0];
+  const FftAxis axis{rows, rows, builder.element_bytes, builder.element_bytes};
+  const double down = std::min(builder.passes.for_columns(false, axis, columns).cost,
+                               builder.passes.for_columns(true, axis, columns).cost);
+  const double along = complex_line_cost(builder, columns, rows) + costs.calls(1, 1);
+  const double copies = costs.table.four_step * costs.slowness(set) * static_cast<double>(lines.length) / set.lanes;
+  return {down * static_cast<double>(columns) + along * static_cast<double>(rows) + copies + costs.calls(4, 1),
+          &set,
+          {rows}};
+}
+
+// The columns take one real pass.
+Schedule estimate_real_rows(Builder& builder, const Lines& lines) {
+  const KernelCosts& costs = builder.costs;
+  const KernelSet& set = builder.planar_sets[0];
+  Schedule best;
+  for (int points = 3; points <= kLargestOddRadix && points * int64_t{set.lanes} <= lines.length; points += 2) {
+    if (lines.length % points != 0 || !is_real_radix(set, points, KernelKind::real_first_pass)) continue;
+    const int64_t columns = lines.length / points;
+    const int64_t rows = points / 2 + 1;
+    const double down =
+        points * costs.real_pass(set, points) + costs.slowness(set) * costs.table.real_four_step * (points + 1);
+    const double along = complex_line_cost(builder, columns, rows) + costs.calls(1, 1);
+    best.keep_cheaper({down * static_cast<double>(ceil_div(columns, set.lanes)) + along * static_cast<double>(rows) +
+                           costs.calls(8, 1),
+                       &set,
+                       {points}});
+  }
+  return best;
+}
+
+Schedule estimate_four_step(Builder& builder, const Lines& lines) {
+  if (lines.fusion.sides() > 0 || (lines.real && lines.length % 2 == 0)) return {};
+  return lines.real ? estimate_real_rows(builder, lines) : estimate_complex_rows(builder, lines);
+}
+
+StepPtr plan_four_step(Builder& builder, const Lines& lines, const Schedule& schedule) {
+  return RowsPlanner(builder, lines, schedule.radices[0]).plan();
+}
+
 }  // namespace
 
-StepPtr plan_four_step(Builder& builder, const Lines& lines, int64_t points, bool real) {
-  return RowsPlanner(builder, lines, points, real).plan();
-}
+constinit const Way<Lines> kFourStep{"fft.simd/four-step", estimate_four_step, plan_four_step};
 
 }  // namespace sheaf::impl::cpu::fft

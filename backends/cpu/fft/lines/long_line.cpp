@@ -1,14 +1,12 @@
-// A line that outgrows L2 takes the planar passes of a shorter one, but in tiles: those share one small list of places
-// and of twiddles, go to threads, and stay in cache through as many passes as they can.
+// A line that outgrows the second-level cache takes the planar passes of a shorter one, but in tiles. The tiles of a
+// pass share one short list of places and one small table of twiddle factors, they go to different threads, and each
+// stays in cache through as many passes as it can.
 
 #include <algorithm>
 #include <cmath>
 
-#include "backends/cpu/fft/lines/lines.hpp"
-#include "backends/cpu/fft/plan/tuning.hpp"
 #include "backends/cpu/fft/steps/passes.hpp"
 #include "backends/cpu/fft/steps/twiddles.hpp"
-#include "backends/cpu/threads.hpp"
 
 namespace sheaf::impl::cpu::fft {
 namespace {
@@ -18,8 +16,8 @@ struct Tile {
   int64_t bin = 0;  // indexes the factors of its passes
 };
 
-// The twiddles of a tile are the `blocks` runs of the step's own, each times the tile's run of factors; or, without
-// blocks, that run itself.
+// `factors` has a run of twiddle factors for each bin. If `blocks` is zero, a tile takes its run as it is. Otherwise
+// the step has that many runs of its own, and each is first multiplied by the tile's.
 struct TilePass {
   std::unique_ptr<KernelStep> step;
   const std::byte* factors = nullptr;
@@ -28,22 +26,27 @@ struct TilePass {
 
 class Tiled final : public Step {
  public:
-  Tiled(const KernelSet& set, std::vector<Tile> tiles, int threads, std::vector<TilePass> passes)
-      : multiply_(set.multiply), tiles_(std::move(tiles)), threads_(threads), passes_(std::move(passes)) {
-    for (const TilePass& pass : passes_) share_ = std::max(share_, thread_pitch(pass.blocks * pass.run_bytes, threads));
-    scratch_bytes = threads * share_;
+  Tiled(const KernelSet& set, std::vector<Tile> tiles, const Planner& planner, Work whole, std::vector<TilePass> passes)
+      : multiply_(set.kernel(KernelKind::planar_multiply)),
+        element_bytes_(set.vector_bytes / set.lanes),
+        tiles_(std::move(tiles)),
+        share_(planner, {std::ssize(tiles_), whole.nanoseconds, whole.bytes}),
+        passes_(std::move(passes)) {
+    for (const TilePass& pass : passes_)
+      pitch_ = std::max(pitch_, thread_pitch(pass.blocks * pass.run_bytes, share_.workers()));
+    scratch_bytes = share_.workers() * pitch_;
     std::sort(tiles_.begin(), tiles_.end(), [](const Tile& a, const Tile& b) { return a.in < b.in; });
   }
 
-  void run(const std::byte* in, std::byte* out, int64_t /*count*/, Scratch scratch) const override {
-    parallel_for(std::ssize(tiles_), threads_, [&](int64_t first, int64_t last, int worker) {
-      std::byte* products = scratch.memory + worker * share_;
+  void run(const std::byte* in, std::byte* out, int64_t /*count*/, const Scratch& scratch) const override {
+    share_.run([&](int64_t first, int64_t last, int worker) {
+      std::byte* products = scratch.memory + worker * pitch_;
       for (const Tile& tile : std::span(tiles_).subspan(first, last - first)) {
         for (const TilePass& pass : passes_) {
           const std::byte* twiddles = pass.factors + tile.bin * pass.run_bytes;
           if (pass.blocks > 0) {
-            multiply_({.length = pass.run_bytes, .table = twiddles}, pass.step->twiddles(), products, pass.blocks,
-                      nullptr);
+            multiply_({.length = pass.run_bytes / element_bytes_, .twiddles = twiddles}, pass.step->twiddles(),
+                      products, pass.blocks, nullptr);
             twiddles = products;
           }
           pass.step->run_with(twiddles, in, tile.in, out + tile.out);
@@ -54,10 +57,11 @@ class Tiled final : public Step {
 
  private:
   Kernel multiply_;
+  int64_t element_bytes_;
   std::vector<Tile> tiles_;
-  int threads_;
+  WorkShare share_;
   std::vector<TilePass> passes_;
-  int64_t share_ = 0;
+  int64_t pitch_ = 0;
 };
 
 class LongLinePlanner {
@@ -66,7 +70,8 @@ class LongLinePlanner {
       : builder_(builder),
         lines_(lines),
         set_(*schedule.set),
-        arrays_(set_, std::span(schedule.radices).subspan(1), schedule.radices[0], true) {
+        arrays_(builder, set_, std::span(schedule.radices).subspan(1), schedule.radices[0], true) {
+    // The first passes go through the rows in segments, each of which is one block of a later pass.
     constexpr double kSegmentRows = 200;
     const auto misfit = [&](size_t pass) {
       return std::abs(std::log2(static_cast<double>(arrays_.block_rows(pass)) / kSegmentRows));
@@ -80,7 +85,9 @@ class LongLinePlanner {
     const Place arrays = chain->reserve(arrays_.bytes());
     chain->add(kIn, arrays, first_pass());
     size_t pass = 0;
-    for (; pass < segment_pass_ && arrays_.block_bytes(pass) > tuning::long_line_block_bytes(); ++pass) {
+    for (;
+         pass < segment_pass_ && arrays_.block_bytes(pass) > builder_.costs.of_level2(builder_.costs.table.line_block);
+         ++pass) {
       chain->add(arrays, arrays, splitting_pass(pass));
     }
     if (pass + 1 < arrays_.passes()) chain->add(arrays, arrays, passes_in_cache(pass));
@@ -109,7 +116,14 @@ class LongLinePlanner {
   StepPtr tiled(std::vector<Tile> tiles, TilePass pass) const {
     std::vector<TilePass> passes;
     passes.push_back(std::move(pass));
-    return std::make_unique<Tiled>(set_, std::move(tiles), lines_.threads, std::move(passes));
+    return tiled(std::move(tiles), std::move(passes));
+  }
+
+  StepPtr tiled(std::vector<Tile> tiles, std::vector<TilePass> passes) const {
+    const double points = std::pow(8, passes.size());
+    const Work whole{.nanoseconds = builder_.nanoseconds(arrays_.bytes(), points), .bytes = 2 * arrays_.bytes()};
+    return std::make_unique<Tiled>(set_, std::move(tiles), builder_.planner_for(lines_.threads), whole,
+                                   std::move(passes));
   }
 
   StepPtr first_pass() const {
@@ -151,13 +165,14 @@ class LongLinePlanner {
                                     .out_stride = arrays_.block_bytes(pass + 1),
                                     .length = arrays_.radices[pass],
                                     .twiddles = early_twiddles(pass, pass),
-                                    .in_lookahead = lookahead(true, set_, arrays_.radices[pass])};
-    return tiled(std::move(tiles), {pass_step(builder_, set_, Stage::middle, arguments, std::move(places)),
-                                    arguments.twiddles, run_bytes(pass)});
+                                    .in_lookahead = lookahead(builder_, true, set_, arrays_.radices[pass])};
+    return tiled(std::move(tiles),
+                 {pass_step(builder_, set_, KernelKind::planar_twiddled_pass, arguments, std::move(places)),
+                  arguments.twiddles, run_bytes(pass)});
   }
 
   StepPtr passes_in_cache(size_t first) const {
-    const Arrays block(set_, arrays_.radices.subspan(first), set_.lanes, true);
+    const Arrays block(builder_, set_, arrays_.radices.subspan(first), set_.lanes, true);
     std::vector<TilePass> passes;
     for (size_t pass = first; pass + 1 < arrays_.passes(); ++pass) {
       const KernelArguments arguments{.in_step = block.bytes(),
@@ -165,12 +180,12 @@ class LongLinePlanner {
                                       .out_stride = arrays_.block_bytes(pass + 1),
                                       .length = arrays_.radices[pass],
                                       .twiddles = late_twiddles(pass, first),
-                                      .in_lookahead = lookahead(pass == first, set_, arrays_.radices[pass])};
-      passes.push_back({pass_step(builder_, set_, Stage::middle, arguments,
+                                      .in_lookahead = lookahead(builder_, pass == first, set_, arrays_.radices[pass])};
+      passes.push_back({pass_step(builder_, set_, KernelKind::planar_twiddled_pass, arguments,
                                   block.places(pass - first, nullptr, nullptr, lines_.inverse)),
                         early_twiddles(pass, first), run_bytes(pass), blocks_before(pass) / blocks_before(first)});
     }
-    return std::make_unique<Tiled>(set_, all_blocks(first), lines_.threads, std::move(passes));
+    return tiled(all_blocks(first), std::move(passes));
   }
 
   // A tile is a run of outputs.
@@ -180,8 +195,7 @@ class LongLinePlanner {
     const int64_t bytes = builder_.stored_bytes(lines_.fusion.out);
     const int64_t row_bytes = arrays_.columns * bytes;
     size_t inside = 0;
-    while (inside < last && blocks_before(inside) * arrays_.columns * builder_.element_bytes < tuning::kPageBytes)
-      ++inside;
+    while (inside < last && blocks_before(inside) * arrays_.columns * builder_.element_bytes < kFastRunBytes) ++inside;
 
     std::vector<ButterflyPlace> places;
     int64_t tile_bytes = 0;
@@ -203,12 +217,12 @@ class LongLinePlanner {
                                     .twiddles = early_twiddles(last, inside, lines_.scale),
                                     .scale = lines_.scale,
                                     .inverse = lines_.inverse,
-                                    .in_lookahead = 2 * lookahead(true, set_, points),
-                                    .out_lookahead = lookahead(true, set_, points)};
+                                    .in_lookahead = 2 * lookahead(builder_, true, set_, points),
+                                    .out_lookahead = lookahead(builder_, true, set_, points)};
     const int64_t blocks = std::ssize(places);
-    return tiled(std::move(tiles),
-                 {pass_step(builder_, set_, Stage::last, arguments, std::move(places), 0, lines_.fusion.out),
-                  late_twiddles(last, inside), run_bytes(last), blocks});
+    return tiled(std::move(tiles), {pass_step(builder_, set_, KernelKind::planar_last_pass, arguments,
+                                              std::move(places), lines_.fusion.out),
+                                    late_twiddles(last, inside), run_bytes(last), blocks});
   }
 
   Builder& builder_;
@@ -219,12 +233,23 @@ class LongLinePlanner {
   int64_t segment_rows_;
 };
 
-}  // namespace
+Schedule estimate_long_line(Builder& builder, const Lines& lines) {
+  const FftCosts& table = builder.costs.table;
+  if (lines.length * builder.element_bytes < table.shared_line_bytes) return {};
+  Schedule schedule = builder.passes.for_lines(true, lines);
+  // More threads than two would gain more, but this is enough to choose the way.
+  schedule.cost *= table.tiling / std::min(lines.threads, 2);
+  return schedule;
+}
 
-StepPtr plan_long_lines(Builder& builder, const Lines& lines, const Schedule& schedule) {
+StepPtr plan_long_line(Builder& builder, const Lines& lines, const Schedule& schedule) {
   StepPtr step = LongLinePlanner(builder, lines, schedule).plan();
   step->label = label_of(schedule, "long line");
   return step;
 }
+
+}  // namespace
+
+constinit const Way<Lines> kLongLine{"fft.simd/long-line", estimate_long_line, plan_long_line};
 
 }  // namespace sheaf::impl::cpu::fft

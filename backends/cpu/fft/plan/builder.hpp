@@ -1,42 +1,53 @@
+// What all parts of the engine plan with: the machine, the kernels and their costs, and the tables of the plan.
 #pragma once
 
 #include <array>
 #include <bit>
 #include <complex>
 #include <map>
+#include <tuple>
 #include <vector>
 
-#include "backends/common/fft/problem.hpp"
 #include "backends/common/fft/roots.hpp"
 #include "backends/common/planner.hpp"
-#include "backends/cpu/fft/plan/cost_model.hpp"
-#include "backends/cpu/fft/plan/task.hpp"
+#include "backends/cpu/fft/plan/pass_search.hpp"
+#include "backends/cpu/fft/plan/ways.hpp"
 #include "backends/cpu/memory.hpp"
 
 namespace sheaf::impl::cpu::fft {
 
 using Tables = std::vector<AlignedArray<std::byte>>;
 
-// What the parts of the engine plan with. Its tables go to the finished plan.
 class Builder {
  public:
-  Builder(const Planner& planner, Real real)
-      : planner(planner),
-        real(real),
-        element_bytes(2 * bytes_of(real)),
-        sets(kernel_sets(planner.isa(), real)),
-        planar_sets(kernel_sets(planner.isa(), real, true)),
-        costs(sets, planar_sets) {}
+  // `real` is the working precision, f32 or f64.
+  Builder(const Planner& planner, Real real);
 
-  // Of a complex number on a side that may be fused.
-  int64_t stored_bytes(std::optional<Real> stored) const { return stored ? 2 * bytes_of(*stored) : element_bytes; }
+  // The widest set whose vectors have at most that many lanes, or null.
+  const KernelSet* set_within(int64_t lanes, bool planar = false) const;
 
-  // With a spare element, which Lanes::multiply may load.
-  std::byte* allocate_table(int64_t elements) {
-    return tables.emplace_back(allocate_array<std::byte>(capped_product(elements + 1, element_bytes))).get();
-  }
+  // Whether a length has a prime factor without an unrolled butterfly, so that a convolution may be faster than passes.
+  bool has_large_factor(int64_t length) const;
 
-  // Complex numbers of the working precision: fill(append) gives them in order.
+  // The bytes of a complex number on a side that may be fused.
+  int64_t stored_bytes(StoredAs stored) const { return stored ? 2 * bytes_of(*stored) : element_bytes; }
+
+  // How many items of this size to take through a chain of steps at a time.
+  int64_t block_of(const Loop& items, int64_t item_bytes) const;
+
+  // How many bytes of each row to put into a panel of columns.
+  int64_t panel_row_bytes(int64_t rows, bool cold) const;
+
+  // The conversions of a task and its padding, as far as passes can do them. An input item has `in_bytes`.
+  Fusion fusion_of(const Task& task, bool pads, int64_t in_bytes) const;
+
+  // About how long one thread takes over `bytes` of data, in passes that together transform that many points.
+  double nanoseconds(int64_t bytes, double points) const;
+
+  // The planner for a part of the plan that may use `threads`.
+  Planner planner_for(int threads) const { return planner.with_threads(threads > 1 ? available_threads : 1); }
+
+  // A table of complex numbers of the working precision: fill(append) gives them in order.
   template <class Fill>
   std::byte* table(int64_t elements, const Fill& fill) {
     std::byte* memory = allocate_table(elements);
@@ -48,23 +59,10 @@ class Builder {
     return memory;
   }
 
-  // As `table`, and then transformed by a step that takes one line.
-  template <class Fill>
-  const std::byte* transformed_table(int64_t elements, const Step& transform, const Fill& fill) {
-    table(elements, fill);
-    const AlignedArray<std::byte> line = std::move(tables.back());
-    tables.pop_back();
-    std::byte* spectrum = allocate_table(elements);
-    const AlignedArray<std::byte> scratch = allocate_array<std::byte>(transform.scratch_bytes);
-    transform.run(line.get(), spectrum, 1, {scratch.get(), nullptr});
-    return spectrum;
-  }
+  // Replaces the latest table by its transform, by a step that takes one line.
+  const std::byte* transform_last_table(int64_t elements, const Step& transform);
 
-  const int32_t* offset_table(const std::vector<int32_t>& offsets) {
-    auto* memory = reinterpret_cast<int32_t*>(allocate_table(std::ssize(offsets) / 2));
-    std::copy(offsets.begin(), offsets.end(), memory);
-    return memory;
-  }
+  std::span<const int32_t> offset_table(const std::vector<int32_t>& offsets);
 
   // For tables that several steps would make alike: `key` holds all that the contents depend on.
   using TableKey = std::array<int64_t, 7>;
@@ -76,36 +74,37 @@ class Builder {
   }
 
   const Planner& planner;
+  const Machine machine;
   const Real real;
-  const int64_t element_bytes;
+  const int64_t element_bytes;  // of a complex number
   const std::span<const KernelSet> sets, planar_sets;
-  CostModel costs;
-  Tables tables;
+  const KernelCosts costs;
+  PassSearch passes;
+  Tables tables;  // which the finished plan takes over
+  int available_threads;
+
+  const char* forced_way = nullptr;
+  bool used_forced_way = false;
+
+  // All that the estimates of lines without fusion depend on.
+  using LinesKey = std::tuple<int64_t, int64_t, bool, bool, bool, bool>;
+  std::map<LinesKey, Choice<Lines>> known_lines;
 
  private:
+  std::byte* allocate_table(int64_t elements);
+
   std::map<TableKey, const std::byte*> shared_;
 };
 
-// The pitch for rows of a temporary: long ones lie an odd number of cache lines apart, which spreads a column over the
-// sets of the cache.
-inline int64_t uncongested(int64_t row_bytes) {
-  return row_bytes < 4 * kCacheLineBytes ? row_bytes : round_up(row_bytes, kCacheLineBytes) | kCacheLineBytes;
-}
+// Lanes across lines are full on every instruction set at multiples of this.
+inline constexpr int64_t kLineGroup = 8;
+inline constexpr int64_t kLeastPanelRowBytes = 2 * kCacheLineBytes;
+// Memory gives its full speed only to runs of about a page.
+inline constexpr int64_t kFastRunBytes = 4096;
 
-// Of the vector that holds the columns from `vector`·lanes, or else the last ones.
+// The first column of a vector. The last vector overlaps its neighbour, so that it stays inside the row.
 inline int64_t first_column(const KernelSet& set, int64_t columns, int64_t vector) {
   return std::min(vector * set.lanes, columns - set.lanes);
 }
-
-// The conversions of a task, and its padding if `fuses_in`, as far as passes can do them. An item has `in_bytes`.
-inline Fusion fusion_of(const Builder& builder, const Task& task, bool fuses_in, int64_t in_bytes) {
-  Fusion fusion{.in_bytes = in_bytes};
-  if (fuses_in && in_bytes >= builder.sets[0].vector_bytes) fusion.in = task.in_real;
-  if (task.out_real != builder.real) fusion.out = task.out_real;
-  return fusion;
-}
-
-// How many items of this size to take through a chain at a time.
-int64_t block_of(const Loop& items, int64_t item_bytes);
 
 }  // namespace sheaf::impl::cpu::fft

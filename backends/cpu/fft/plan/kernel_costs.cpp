@@ -1,167 +1,115 @@
+// The formulas that turn the machine's table of costs into the cycles of each kernel.
+
 #include "backends/cpu/fft/plan/kernel_costs.hpp"
 
-#include <algorithm>
 #include <array>
 #include <bit>
 
-#include "backends/common/arithmetic.hpp"
-
-#include "backends/cpu/memory.hpp"
+#include "backends/common/fft/factoring.hpp"
 
 namespace sheaf::impl::cpu::fft {
 namespace {
 
-// For each register.
-constexpr double kOperation = 0.47;
-constexpr double kTwiddle = 2;
-constexpr double kShuffleRound = 0.45;
-constexpr double kPlanarShuffle = 0.35;
-constexpr double kPlanarTwiddle = 0.55;  // above the shuffle of a first pass
-constexpr double kPlanarSpill = 0.16;    // for each point by which an odd prime exceeds a fifth of the registers
-constexpr double kOddRadix = 3.3;
-constexpr double kOddRadixTerm = 0.62;
-constexpr double kPlanarOddRadixTerm = 0.58;
-constexpr double kItemTransposition = 1.9;
-constexpr double kCopy = 1.5;
-constexpr double kStridedCopy = 4;
-constexpr double kTestForNan = 1.5;
-constexpr double kFusion = 0.5;
-constexpr double kJoining = 1.05;
-constexpr double kStream = 0.02;  // for each row that a transposing pass reads at once
-constexpr double kFullCacheSet = 0.7;
-constexpr double kCacheConflict = 3.5;
-constexpr double kBeyondLevel1 = 0.3;
-// For each turn of a loop, and for each call of a kernel.
-constexpr double kButterfly = 1.5;
-constexpr double kItemRun = 2.4;
-constexpr double kItem = 2;
-constexpr double kCall = 40;
+struct RadixFacts {
+  int largest_prime, operations;
+};
 
-constexpr double kRealToComplexButterfly = 0.7;
-
-bool has_every_pass(const KernelSet& set, int64_t points) {
-  return points <= kLargestButterfly && set.radices[points].middle_pass != nullptr;
-}
-
-double butterfly_cost(int points) { return (kOperation * butterfly_operations(points) + kButterfly) / points; }
-
-double odd_radix_cost(const KernelSet& set, int points) {
-  const auto terms = static_cast<double>(round_up(points / 2, odd_radix_outputs(set.planar)));
-  return kOddRadix + terms * (set.planar ? kPlanarOddRadixTerm : kOddRadixTerm);
-}
-
-double planar_butterfly_cost(const KernelSet& set, int points) {
-  if (!has_every_pass(set, points)) return odd_radix_cost(set, points);
-  int prime = points;
-  while (smallest_prime_factor(prime) != prime) prime /= smallest_prime_factor(prime);
-  return butterfly_cost(points) + kPlanarSpill * std::max(0, prime - set.registers / 5);
-}
-
-RadixCosts costs_of_radices(const KernelSet& set) {
-  RadixCosts costs;
+// Working these out would be most of the time of a small plan.
+constexpr auto kRadixFacts = [] {
+  std::array<RadixFacts, kLargestOddRadix + 1> facts{};
   for (int points = 2; points <= kLargestOddRadix; ++points) {
-    if (!is_radix(set, points)) continue;
-    costs.middle.push_back({points, pass_cost(set, points, Stage::middle)});
-    costs.last[points] = pass_cost(set, points, Stage::last);
+    const int factor = smallest_prime_factor(points);
+    facts[points] = {factor == points ? points : facts[points / factor].largest_prime, butterfly_operations(points)};
   }
-  return costs;
+  return facts;
+}();
+
+bool is_small_prime(int64_t points) {
+  return points <= kLargestOddRadix && kRadixFacts[points].largest_prime == points;
+}
+
+bool is_unrolled(const KernelSet& set, int64_t points) {
+  return set.has(set.planar ? KernelKind::planar_twiddled_pass : KernelKind::twiddled_pass, points);
 }
 
 }  // namespace
 
-bool is_radix(const KernelSet& set, int64_t points) {
-  return has_every_pass(set, points) ||
-         (points <= kLargestOddRadix && smallest_prime_factor(static_cast<int>(points)) == points);
+bool is_radix(const KernelSet& set, int64_t points) { return is_unrolled(set, points) || is_small_prime(points); }
+
+bool is_real_radix(const KernelSet& set, int points, KernelKind kind) {
+  return set.has(kind, points) || is_small_prime(points);
 }
 
-bool has_butterfly_of(const KernelSet& set, int64_t points) {
-  return points <= kLargestButterfly && set.radices[points].last_pass != nullptr;
+double KernelCosts::slowness(const KernelSet& set) const {
+  const int bytes = set.vector_bytes / (set.planar ? 2 : 1);
+  return set.emulated ? table.baseline : bytes == 64 ? table.width_64 : bytes == 32 ? table.width_32 : table.width_16;
 }
 
-bool is_real_radix(const KernelSet& set, int points, bool twiddled) {
-  if (smallest_prime_factor(points) == points) return true;
-  if (points > kLargestButterfly) return false;
-  return (twiddled ? set.radices[points].twiddled_real_last_pass : set.radices[points].real_last_pass) != nullptr;
+double KernelCosts::butterfly(const KernelSet& set, int points, int registers_each) const {
+  // A quarter of the registers hold constants and intermediate results.
+  const double spilled = std::max(1 - 0.75 * set.registers / (points * registers_each), 0.0);
+  return (table.operation * kRadixFacts[points].operations + table.butterfly) / points + table.spill * spilled;
 }
 
-double pass_cost(const KernelSet& set, int points, Stage stage) {
+double KernelCosts::odd_butterfly(const KernelSet& set, int points) const {
+  const auto terms = static_cast<double>(round_up(points / 2, odd_radix_outputs(set.planar)));
+  return table.odd_radix + terms * (set.planar ? table.planar_odd_radix_term : table.odd_radix_term);
+}
+
+double KernelCosts::planar_butterfly(const KernelSet& set, int points) const {
+  if (!is_unrolled(set, points)) return odd_butterfly(set, points);
+  return butterfly(set, points, 2) +
+         table.prime_spill * std::max(0, kRadixFacts[points].largest_prime - set.registers / 5);
+}
+
+double KernelCosts::pass(const KernelSet& set, int points, Stage stage) const {
   if (set.planar)
-    return 2 * set.slowness * (planar_butterfly_cost(set, points) + (stage != Stage::first ? kPlanarTwiddle : 0));
-  const bool compiled = stage == Stage::last ? has_butterfly_of(set, points) : has_every_pass(set, points);
-  const double twiddles = stage == Stage::last ? 0 : kTwiddle * (points - 1) / points;
-  return set.slowness * ((compiled ? butterfly_cost(points) : odd_radix_cost(set, points)) + twiddles);
+    return 2 * slowness(set) * (planar_butterfly(set, points) + (stage != Stage::first ? table.planar_twiddle : 0));
+  const bool unrolled = stage == Stage::last ? set.has(KernelKind::plain_pass, points) : is_unrolled(set, points);
+  const double twiddles = stage == Stage::last ? 0 : table.twiddle * (points - 1) / points;
+  return slowness(set) * ((unrolled ? butterfly(set, points) : odd_butterfly(set, points)) + twiddles);
 }
 
-double conflict_cost(int points, int64_t stride) {
-  constexpr int kSets = 64;
-  constexpr int kWays = 8;
-  if (points < kWays || magnitude(stride) * points <= kSets * kCacheLineBytes * kWays / 2) return 0;
-  std::array<uint8_t, kSets> load{};
-  int most = 0;
-  const auto step = static_cast<uint64_t>(magnitude(stride));
-  for (int point = 0; point < points; ++point)
-    most = std::max<int>(most, ++load[step * point / kCacheLineBytes % kSets]);
-  return most < kWays ? 0 : most == kWays ? kFullCacheSet : kCacheConflict * most / (2 * kWays);
+double KernelCosts::conflict(int points, int64_t stride) const {
+  const int ways = level1.ways();
+  const int most = points < ways ? 0 : level1.most_in_one_set(stride, points);
+  return most < ways ? 0 : most == ways ? table.full_cache_set : table.cache_conflict * most / (2 * ways);
 }
 
-double beyond_level1_cost(const KernelSet& set, int64_t bytes) {
-  return bytes > cache_sizes().level1 * 3 / 4 ? kBeyondLevel1 * (set.planar ? 2 : 1) : 0;
+double KernelCosts::beyond_level1(const KernelSet& set, int64_t bytes) const {
+  return bytes > of_level1(table.fits_level1) ? table.beyond_level1 * (set.planar ? 2 : 1) : 0;
 }
 
-const RadixCosts& radix_costs(const KernelSet& set) {
-  struct Entry {
-    const KernelSet* set = nullptr;
-    RadixCosts costs;
-  };
-  static const auto kEntries = [] {
-    std::array<Entry, 16> entries;  // two types and two forms, for at most four ISAs
-    size_t count = 0;
-    for (const Real real : {Real::f32, Real::f64}) {
-      for (const bool planar : {false, true}) {
-        for (const KernelSet& each : kernel_sets(0, real, planar)) entries[count++] = {&each, costs_of_radices(each)};
-      }
-    }
-    return entries;
-  }();
-  return std::find_if(kEntries.begin(), kEntries.end(), [&](const Entry& entry) { return entry.set == &set; })->costs;
+double KernelCosts::transposing_pass(const KernelSet& set, int points, int64_t in_stride) const {
+  const double arithmetic = set.planar ? slowness(set) * butterfly(set, points) : pass(set, points, Stage::first);
+  return (arithmetic + conflict(points, in_stride) + table.stream * points) * points +
+         transposition(set) * static_cast<double>(round_up(points, set.lanes));
 }
 
-double transposing_pass_cost(const KernelSet& set, int points, int64_t in_stride) {
-  const double arithmetic = set.planar ? set.slowness * butterfly_cost(points) : pass_cost(set, points, Stage::first);
-  return (arithmetic + conflict_cost(points, in_stride) + kStream * points) * points +
-         transposition_cost(set) * static_cast<double>(round_up(points, set.lanes));
+double KernelCosts::joining_pass(const KernelSet& set, int points) const {
+  return slowness(set) * butterfly(set, points) * points +
+         (transposition(set) + slowness(set) * table.joining) * static_cast<double>(round_up(points, set.lanes));
 }
 
-double joining_pass_cost(const KernelSet& set, int points) {
-  return set.slowness * butterfly_cost(points) * points +
-         (transposition_cost(set) + set.slowness * kJoining) * static_cast<double>(round_up(points, set.lanes));
+double KernelCosts::plain_planar_pass(const KernelSet& set, int points) const {
+  return slowness(set) * (planar_butterfly(set, points) - table.planar_shuffle);
 }
 
-double copy_cost(bool strided, Real stored, bool stores) {
-  return (strided ? kStridedCopy : kCopy) + (stores && stored == Real::bf16 ? kTestForNan : 0);
+double KernelCosts::real_pass(const KernelSet& set, int points) const {
+  const bool unrolled = set.has(KernelKind::real_first_pass, points);
+  return slowness(set) * (unrolled ? table.real_butterfly * butterfly(set, points) : odd_butterfly(set, points));
 }
 
-double fusion_cost(const Fusion& fusion) { return kFusion * fusion.sides(); }
-
-double transposition_cost(const KernelSet& set) {
-  return set.slowness * kShuffleRound * std::countr_zero(static_cast<unsigned>(set.lanes));
+double KernelCosts::transposition(const KernelSet& set) const {
+  return slowness(set) * table.shuffle_round * std::countr_zero(static_cast<unsigned>(set.lanes));
 }
 
-double plain_item_pass_cost(const KernelSet& set, int points) {
-  return set.slowness * (planar_butterfly_cost(set, points) - kPlanarShuffle);
+double KernelCosts::copy(bool strided, Real stored, bool stores) const {
+  return (strided ? table.strided_copy : table.copy) + (stores && stored == Real::bf16 ? table.rounding_to_bf16 : 0);
 }
 
-double real_item_pass_cost(const KernelSet& set, int points) {
-  const bool compiled = points <= kLargestButterfly && set.radices[points].real_first_pass != nullptr;
-  return set.slowness * (compiled ? kRealToComplexButterfly * butterfly_cost(points) : odd_radix_cost(set, points));
-}
-
-double item_transposition_cost(const KernelSet& set) {
-  return set.slowness * (kItemTransposition + kItemRun / set.lanes);
-}
-
-double call_cost(size_t calls, int64_t count) {
-  return static_cast<double>(calls) * (kCall / static_cast<double>(count) + (calls > 1 ? kItem : 0));
+double KernelCosts::calls(size_t kernels, int64_t count) const {
+  return static_cast<double>(kernels) * (table.call / static_cast<double>(count) + (kernels > 1 ? table.item : 0));
 }
 
 }  // namespace sheaf::impl::cpu::fft

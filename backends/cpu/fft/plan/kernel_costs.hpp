@@ -1,51 +1,71 @@
+// How many cycles the kernels take on a machine. The estimates of all ways are sums of these.
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
-#include "backends/common/fft/factoring.hpp"
-#include "backends/common/static_vector.hpp"
 #include "backends/cpu/fft/kernels/kernels.hpp"
-#include "backends/cpu/fft/steps/fusion.hpp"
+#include "backends/cpu/machine/conflicts.hpp"
+#include "backends/cpu/machine/machine.hpp"
 
-// The cycles that each kernel takes, fitted to one core of a Zen 3.
 namespace sheaf::impl::cpu::fft {
 
-// Whether a set can run this many points as any of several passes, and as a whole transform in one butterfly.
+// Where a pass stands among those of a transform. One that is a whole transform counts as the last.
+enum class Stage : uint8_t { first, middle, last };
+
+// Whether a set can run that many points as any of several complex passes, or as a real pass of the given kind.
 bool is_radix(const KernelSet& set, int64_t points);
-bool has_butterfly_of(const KernelSet& set, int64_t points);
-bool is_real_radix(const KernelSet& set, int points, bool twiddled);
+bool is_real_radix(const KernelSet& set, int points, KernelKind kind);
 
-// For each vector. A pass that is a whole transform counts as a last one.
-double pass_cost(const KernelSet& set, int points, Stage stage);
-// More points in one set of L1 than it has ways: each line is fetched again for each vector in it.
-double conflict_cost(int points, int64_t stride);
-// What a pass over this much memory adds.
-double beyond_level1_cost(const KernelSet& set, int64_t bytes);
+inline KernelKind real_pass_kind(bool inverse, bool has_twiddles) {
+  return !inverse       ? KernelKind::real_first_pass
+         : has_twiddles ? KernelKind::twiddled_real_last_pass
+                        : KernelKind::real_last_pass;
+}
 
-// Those of every radix of a set, worked out once: a small plan would spend most of its time on them.
-struct RadixCosts {
-  StaticVector<Radix, kLargestOddRadix / 2> middle;
-  std::array<double, kLargestOddRadix + 1> last{};  // by radix
+class KernelCosts {
+ public:
+  explicit KernelCosts(const Machine& machine)
+      : table(machine.fft), level1(machine.level1.bytes, machine.level1.ways), caches_(machine) {}
+
+  // Sizes in bytes, for the multiples of a cache that the table gives.
+  int64_t of_level1(double multiple) const { return static_cast<int64_t>(multiple * caches_.level1.bytes); }
+  int64_t of_level2(double multiple) const {
+    return std::min(static_cast<int64_t>(multiple * caches_.level2.bytes),
+                    std::max(caches_.level2.bytes, caches_.level3.bytes));
+  }
+
+  // The factor on the time of each of the set's instructions.
+  double slowness(const KernelSet& set) const;
+
+  // For each vector of complex numbers.
+  double pass(const KernelSet& set, int points, Stage stage) const;
+  double conflict(int points, int64_t stride) const;  // between the points of a butterfly, in the first-level cache
+  double beyond_level1(const KernelSet& set, int64_t bytes) const;  // what a pass over that much memory adds
+
+  // For each butterfly.
+  double transposing_pass(const KernelSet& set, int points, int64_t in_stride) const;
+  double joining_pass(const KernelSet& set, int points) const;
+
+  // For each register.
+  double plain_planar_pass(const KernelSet& set, int points) const;
+  double real_pass(const KernelSet& set, int points) const;
+  double transposition(const KernelSet& set) const;
+  double copy(bool strided, Real stored, bool stores) const;
+
+  // For each of `count` items that go through that many kernels together.
+  double calls(size_t kernels, int64_t count) const;
+
+  const FftCosts& table;
+  const CacheSets level1;
+
+ private:
+  double butterfly(const KernelSet& set, int points, int registers_each = 1) const;
+  double odd_butterfly(const KernelSet& set, int points) const;
+  double planar_butterfly(const KernelSet& set, int points) const;
+
+  const Caches& caches_;
 };
-const RadixCosts& radix_costs(const KernelSet& set);
-
-// For one butterfly of a transposing pass.
-double transposing_pass_cost(const KernelSet& set, int points, int64_t in_stride);
-
-// For one butterfly of a joining or a parting pass.
-double joining_pass_cost(const KernelSet& set, int points);
-
-// For each register.
-double copy_cost(bool strided, Real stored, bool stores);
-double fusion_cost(const Fusion& fusion);
-double transposition_cost(const KernelSet& set);
-double plain_item_pass_cost(const KernelSet& set, int points);
-double real_item_pass_cost(const KernelSet& set, int points);
-double item_transposition_cost(const KernelSet& set);
-
-// For each of `count` items that go through that many kernels.
-double call_cost(size_t calls, int64_t count);
 
 }  // namespace sheaf::impl::cpu::fft

@@ -1,165 +1,149 @@
-#include <algorithm>
-#include <cmath>
+// The loops around a transform. Threads and prefetching go to the outermost loop that can take them.
 
-#include "backends/cpu/fft/columns/columns.hpp"
-#include "backends/cpu/fft/items/across_items.hpp"
-#include "backends/cpu/fft/lines/lines.hpp"
 #include "backends/cpu/fft/plan/loops.hpp"
-#include "backends/cpu/fft/plan/tuning.hpp"
-#include "backends/cpu/threads.hpp"
+
+#include <algorithm>
 
 namespace sheaf::impl::cpu::fft {
 namespace {
 
-// Lanes across lines are full on every ISA at multiples of this.
-constexpr int64_t kLineGroup = 8;
-
-// One item of a task, on one side.
-struct Footprint {
+// The memory of one side of a task.
+class Footprint {
+ public:
   Footprint(const Task& task, bool input)
-      : element_bytes((input ? task.in_type() : task.out_type()).bytes()),
-        item_step(input ? task.items.in_step : task.items.out_step) {
-    for (const Loop& loop : task.loops) dimensions.push_back({loop.count, input ? loop.in_step : loop.out_step});
+      : element_bytes_((input ? task.in_type() : task.out_type()).bytes()),
+        parts_((input ? task.split_in : task.split_out) ? 2 : 1),
+        item_step_(input ? task.items.in_step : task.items.out_step) {
+    for (const Loop& loop : task.loops) dimensions_.push_back({loop.count, input ? loop.in_step : loop.out_step});
     for (size_t index = 0; index < task.axes.size(); ++index) {
       const FftAxis& axis = task.axes[index];
-      dimensions.push_back(input ? Dimension{axis.in_extent, axis.in_stride}
-                                 : Dimension{task.out_extent(index), axis.out_stride});
+      dimensions_.push_back(input ? Dimension{axis.in_extent, axis.in_stride}
+                                  : Dimension{task.out_extent(index), axis.out_stride});
     }
   }
 
-  int64_t bytes() const {
-    int64_t total = element_bytes;
-    for (const Dimension& dimension : dimensions) total = capped_product(total, dimension.length);
+  int64_t item_bytes() const {
+    int64_t total = element_bytes_ * parts_;
+    for (const Dimension& dimension : dimensions_) total = capped_product(total, dimension.length);
     return total;
   }
 
-  // A block of items as runs of nearly contiguous memory.
-  struct Runs {
-    int64_t bytes;
-    std::vector<int64_t> offsets{0};
-  };
-
-  Runs runs(int64_t block) const {
-    std::vector<Dimension> sorted = dimensions;
-    sorted.push_back({block, item_step});
-    std::erase_if(sorted, [](const Dimension& each) { return each.length == 1; });
+  // That of a block of items, unless its runs are too short to be worth prefetching.
+  std::optional<PrefetchRegion> region(int64_t block) const {
+    std::vector<Dimension> sorted = dimensions_;
+    sorted.push_back({block, item_step_});
     std::sort(sorted.begin(), sorted.end(),
               [](Dimension a, Dimension b) { return magnitude(a.stride) < magnitude(b.stride); });
-    Runs runs{element_bytes};
-    for (const Dimension& dimension : sorted) {
-      const size_t known = runs.offsets.size();
-      if (known == 1 && magnitude(dimension.stride) <= runs.bytes + 2 * kCacheLineBytes) {
-        const int64_t reach = (dimension.length - 1) * dimension.stride;
-        runs.offsets[0] += std::min<int64_t>(reach, 0);
-        runs.bytes += magnitude(reach);
-        continue;
-      }
-      for (size_t run = 0; run < known * (dimension.length - 1); ++run)
-        runs.offsets.push_back(runs.offsets[run] + dimension.stride);
-    }
-    return runs;
+    PrefetchRegion region{element_bytes_};
+    for (const Dimension& dimension : sorted) region.repeat(dimension.length, dimension.stride);
+    return region.run_bytes >= kCacheLineBytes ? std::optional(region) : std::nullopt;
   }
 
-  int64_t element_bytes, item_step;
-  std::vector<Dimension> dimensions;
+ private:
+  int64_t element_bytes_, parts_, item_step_;
+  std::vector<Dimension> dimensions_;
 };
 
-// None if the runs are too short to be worth a burst each.
-std::vector<int64_t> bursts_of(const Footprint::Runs& runs) {
-  std::vector<int64_t> bursts;
-  if (runs.bytes < kCacheLineBytes) return bursts;
-  // A run may start anywhere in a cache line. A single one leaves its last line to the next block.
-  const int64_t bytes = runs.bytes + (runs.offsets.size() > 1 ? kCacheLineBytes - 1 : 0);
-  for (const int64_t offset : runs.offsets) {
-    for (int64_t done = 0; done < bytes; done += Prefetcher::kBurstBytes)
-      bursts.push_back(offset + std::min(done, std::max<int64_t>(bytes - Prefetcher::kBurstBytes, 0)));
-  }
-  return bursts;
+// Whether the task's own loop and the outermost one inside an item can be walked as one.
+bool merges_loops(const Task& task) {
+  if (!task.has_other_loops()) return false;
+  const Loop& inner = task.loops[0];
+  return task.items.count == 1 || (continues(inner.count, inner.in_step, task.items.in_step) &&
+                                   continues(inner.count, inner.out_step, task.items.out_step));
 }
 
-// All or one.
-int threads_worth_waking(const Task& task, int64_t item_bytes) {
-  double levels = 2;
-  for (const FftAxis& axis : task.axes) levels += std::log2(static_cast<double>(axis.length));
-  constexpr double kNanosecondsForByteAndLevel = 0.008;
-  const double bytes = static_cast<double>(item_bytes) * static_cast<double>(task.items.count);
-  const double nanoseconds = kNanosecondsForByteAndLevel * levels * bytes;
-  return useful_threads(task.threads, INT64_MAX, nanoseconds).workers > 1 ? task.threads : 1;
-}
-
-bool can_thread_inside(const Task& task, int64_t item_bytes) {
-  if (task.axes.size() > 1 || task.loops.size() > (task.has_columns() ? 1 : 0)) return true;
-  if (task.has_columns()) return item_bytes / task.axes[0].length >= 2 * tuning::kLeastPanelRowBytes;
-  return item_bytes >= tuning::long_line_bytes(true);
-}
-
-// Makes the outermost loop inside an item the child's own.
-StepPtr plan_inner_loop(Builder& builder, const Task& task, bool fused) {
+// The task whose items are those of the outermost loop inside an item.
+Task inner_task(const Task& task) {
   Task inner = task;
   inner.items = task.loops[0];
   inner.loops.erase(inner.loops.begin());
-  if (fused) inner.items.count *= task.items.count;
-  return nested(task.items, task.loops[0].count, fused, plan_task(builder, inner));
+  if (merges_loops(task)) inner.items.count *= task.items.count;
+  return inner;
+}
+
+Schedule estimate_inner_loop(Builder& builder, const Task& task) {
+  if (task.loops.empty()) return {};
+  // Columns are transformed faster where they are, unless they are few or their passes are slow.
+  if (!task.has_other_loops() && (task.axes.size() > 1 || (task.loops[0].count >= builder.sets[0].lanes &&
+                                                           !builder.has_large_factor(task.axes[0].length)))) {
+    return {};
+  }
+  return {static_cast<double>(task.loops[0].count) * task_cost(builder, inner_task(task))};
+}
+
+StepPtr plan_inner_loop(Builder& builder, const Task& task, const Schedule& /*schedule*/) {
+  return nested(task.items, task.loops[0].count, merges_loops(task), plan_task(builder, inner_task(task)));
+}
+
+// Few items, or large ones, are better shared out from the inside, if they have parts.
+bool shares_whole_items(const Builder& builder, const Task& task, int64_t item_bytes) {
+  const FftCosts& table = builder.costs.table;
+  const int64_t count = task.items.count;
+  if (task.threads == 1 || count == 1) return false;
+  if ((count % task.threads == 0 || count >= 4 * task.threads) && item_bytes <= table.thread_bytes) return true;
+  if (task.axes.size() > 1 || task.has_other_loops()) return false;
+  return task.has_columns() ? item_bytes / task.axes[0].length < 2 * kLeastPanelRowBytes
+                            : item_bytes < table.shared_line_bytes;
+}
+
+// Runs the task in blocks, each of which is fetched while the one before it is computed. Null where that does not pay.
+StepPtr plan_prefetched(Builder& builder, Task task, int64_t item_bytes, const Choice<Task>& choice) {
+  const Loop items = task.items;
+  if (task.threads > 1 || choice.way == &kAcrossColumns ||
+      item_bytes > builder.costs.of_level1(builder.costs.table.prefetched_item)) {
+    return nullptr;
+  }
+  // Short blocks keep the fetches close ahead, which suits items that wait for memory, as long as they fill the lanes.
+  int64_t block =
+      std::max(builder.block_of(items, 4 * item_bytes), std::min(builder.block_of(items, 2 * item_bytes), kLineGroup));
+  const bool shares_cache_lines = std::min(magnitude(items.in_step), magnitude(items.out_step)) < kCacheLineBytes;
+  if (shares_cache_lines) block = std::max(block, 4 * kLineGroup);
+  if (choice.way == &kAcrossItems) block = round_up(block, choice.schedule.set->lanes);
+  if (task.reproducible && block > 1) block = round_up(block, kLargestLanes);
+  std::optional<PrefetchRegion> in;
+  std::optional<PrefetchRegion> out;
+  if (task.cold_in) in = Footprint(task, true).region(block);
+  if (task.cold_out && task.aliasing == Conditions::apart) out = Footprint(task, false).region(block);
+  // The passes of a panel fetch its scattered rows better themselves.
+  const bool is_panel = task.has_columns() && ((in && in->runs > 1) || (out && out->runs > 1));
+  if (items.count <= 2 * block || !(in || out) || is_panel) return nullptr;
+  task.items.count = block;
+  task.cold_in = task.cold_out = false;
+  return prefetching(items, block, in, out, plan_task(builder, task));
 }
 
 }  // namespace
 
-int64_t block_of(const Loop& items, int64_t item_bytes) {
-  int64_t block = std::max<int64_t>(tuning::block_bytes() / item_bytes, 1);
-  if (block > kLineGroup) block -= block % kLineGroup;
-  return items.count <= block + block / 2 ? items.count : block;
+constinit const Way<Task> kInnerLoop{"fft.simd/inner-loop", estimate_inner_loop, plan_inner_loop};
+
+double task_cost(Builder& builder, const Task& task) {
+  return (merges_loops(task) ? estimate_inner_loop(builder, task) : cheapest_way(builder, task).schedule).cost;
 }
 
 StepPtr plan_task(Builder& builder, const Task& given_task) {
+  if (merges_loops(given_task)) return plan_inner_loop(builder, given_task, {});
   Task task = given_task;
-  const Loop items = task.items;
-  const bool has_inner_loop = task.loops.size() > (task.has_columns() ? 1 : 0);
-  if (has_inner_loop) {
-    const Loop& inner = task.loops[0];
-    if (items.count == 1 || (continues(inner.count, inner.in_step, items.in_step) &&
-                             continues(inner.count, inner.out_step, items.out_step))) {
-      return plan_inner_loop(builder, task, true);
-    }
-  }
-  const Footprint in(task, true);
-  const Footprint out(task, false);
-  const int64_t item_bytes = std::max(in.bytes(), out.bytes());
+  const int64_t item_bytes = std::max(Footprint(task, true).item_bytes(), Footprint(task, false).item_bytes());
 
-  const int threads = task.threads = threads_worth_waking(task, item_bytes);
-  // Few items, or large ones, are better threaded inside.
-  const bool divides_well =
-      (items.count % threads == 0 || items.count >= 4 * threads) && item_bytes <= tuning::kThreadBytes;
-  if (threads > 1 && items.count > 1 && (divides_well || !can_thread_inside(task, item_bytes))) {
-    task.threads = 1;
-    return threaded(items, threads, plan_task(builder, task));
+  double points = 1;
+  for (const FftAxis& axis : task.axes) points *= static_cast<double>(axis.length);
+  const int64_t bytes = capped_product(item_bytes, task.items.count);
+  const double nanoseconds = builder.nanoseconds(bytes, points);
+  const double shares = nanoseconds / builder.machine.threads.least_share_nanoseconds;
+  task.threads = static_cast<int>(std::clamp<double>(shares, 1, task.threads));
+  if (shares_whole_items(builder, task, item_bytes)) {
+    const Planner planner = builder.planner_for(std::exchange(task.threads, 1));
+    const Work work{task.items.count, nanoseconds, task.aliasing == Conditions::apart ? 2 * bytes : bytes};
+    return threaded(task.items, planner, work, plan_task(builder, task));
   }
 
-  const ItemSchedule across = schedule_across_items(builder, task);
-  if ((task.cold_in || task.cold_out) && threads == 1 && !across.items_are_columns &&
-      item_bytes <= tuning::prefetched_item_bytes()) {
-    // Short blocks keep the fetches close ahead, which memory-bound items like, as long as they fill the lanes.
-    int64_t block = std::max(block_of(items, 4 * item_bytes), std::min(block_of(items, 2 * item_bytes), kLineGroup));
-    const bool shares_cache_lines = std::min(magnitude(items.in_step), magnitude(items.out_step)) < kCacheLineBytes;
-    if (shares_cache_lines) block = std::max(block, 4 * kLineGroup);
-    if (across.cost < kImpossible) block = round_up(block, across.set->lanes);
-    const Footprint::Runs in_runs = task.cold_in ? in.runs(block) : Footprint::Runs{};
-    const Footprint::Runs out_runs =
-        task.cold_out && task.aliasing == Conditions::apart ? out.runs(block) : Footprint::Runs{};
-    const std::vector<int64_t> in_bursts = bursts_of(in_runs);
-    const std::vector<int64_t> out_bursts = bursts_of(out_runs);
-    // The passes of a panel fetch its scattered rows better themselves.
-    const bool is_panel = task.has_columns() && std::max(in_runs.offsets.size(), out_runs.offsets.size()) > 1;
-    if (items.count > 2 * block && in_bursts.size() + out_bursts.size() > 0 && !is_panel) {
-      task.items.count = block;
-      task.cold_in = task.cold_out = false;
-      return prefetching(items, block, in_bursts, out_bursts, plan_task(builder, task));
-    }
+  Choice<Task> choice = task.reproducible ? Choice<Task>{&kInnerLoop, {}} : cheapest_way(builder, task);
+  if (task.cold_in || task.cold_out) {
+    if (StepPtr step = plan_prefetched(builder, task, item_bytes, choice)) return step;
   }
-
-  if (across.cost < kImpossible) return plan_across_items(builder, task, across);
-  if (has_inner_loop) return plan_inner_loop(builder, task, false);
-  if (task.axes.size() > 1) return plan_axes(builder, task);
-  return task.has_columns() ? plan_columns(builder, task) : plan_line(builder, task);
+  if (task.reproducible)
+    return task.loops.empty() ? plan_reproducibly(builder, task) : plan_inner_loop(builder, task, {});
+  return plan_item(builder, task, std::move(choice));
 }
 
 StepPtr plan_panels(Builder& builder, const Task& task, int64_t width) {
@@ -182,6 +166,12 @@ StepPtr plan_panels(Builder& builder, const Task& task, int64_t width) {
     chain->add(kIn + whole * width * columns.in_step, kOut + whole * width * columns.out_step, std::move(step));
   }
   return chain;
+}
+
+int64_t strided_block_of(const Builder& builder, const Loop& items, int64_t item_bytes) {
+  const int64_t neighbours =
+      std::min(2 * kCacheLineBytes / bytes_of(builder.real), builder.costs.table.thread_bytes / item_bytes);
+  return std::max(builder.block_of(items, item_bytes), std::min(items.count, neighbours));
 }
 
 }  // namespace sheaf::impl::cpu::fft

@@ -1,7 +1,8 @@
+// A transform of several axes as two simpler ones: that of its first axis, and that of the others.
+
 #include <algorithm>
 
 #include "backends/cpu/fft/plan/loops.hpp"
-#include "backends/cpu/fft/plan/tuning.hpp"
 
 namespace sheaf::impl::cpu::fft {
 namespace {
@@ -13,10 +14,12 @@ struct Side {
   int64_t item_step;
   std::vector<int64_t> strides;
   bool cold;
+  bool split = false;
 };
 
-// Splits a transform into that of its first axis and that of the others. The complex array between the two holds
-// whole transforms of the others, except in a real inverse, where the first axis must go first.
+// The other axes go first, except in a real inverse, whose halved axis must come last. Between the two parts is a
+// complex array. A small one is a temporary that stays in cache; a large one is the output, or an input that may be
+// destroyed.
 class AxesPlanner {
  public:
   AxesPlanner(Builder& builder, const Task& task)
@@ -31,48 +34,48 @@ class AxesPlanner {
       in_.strides.push_back(columns.in_step);
       out_.strides.push_back(columns.out_step);
     }
+    between_ = dense_side();
+    item_bytes_ = between_.item_step;
+    block_ = builder.block_of(task.items, item_bytes_);
+    const KernelCosts& costs = builder.costs;
+    in_own_memory_ = item_bytes_ > costs.of_level2(costs.table.staged_item) && can_use_own_memory();
+    if (in_own_memory_) between_ = first_axis_first_ ? in_ : out_;
+    Side revisited = between_;
+    revisited.cold = item_bytes_ > costs.of_level2(costs.table.revisited);
+    between_.cold |= revisited.cold;
+
+    const FftAxis& axis = task.axes[0];
+    const size_t axes = task.axes.size();
+    earlier_ =
+        first_axis_first_ ? first_axis(in_, between_, axis.in_extent) : part(in_, between_, 1, axes, axis.in_extent);
+    later_ = first_axis_first_ ? part(revisited, out_, 1, axes, axis.length)
+                               : first_axis(revisited, out_, in_own_memory_ ? axis.in_extent : axis.length);
   }
 
-  StepPtr plan() {
-    Side between = dense_side();
-    const int64_t item_bytes = between.item_step;
-    if (task_.has_columns() && item_bytes > tuning::kThreadBytes && !can_use_own_memory()) {
-      const int64_t width = tuning::kLeastPanelRowBytes / builder_.element_bytes;
+  double cost() const { return task_cost(builder_, earlier_) + task_cost(builder_, later_); }
+
+  StepPtr plan() const {
+    if (task_.has_columns() && item_bytes_ > builder_.costs.table.thread_bytes && !can_use_own_memory()) {
+      const int64_t width = kLeastPanelRowBytes / builder_.element_bytes;
       if (task_.loops[0].count > 2 * width) return plan_panels(builder_, task_, width);
     }
-    const bool in_own_memory = item_bytes > tuning::staged_item_bytes() && can_use_own_memory();
-    block_ = block_of(task_.items, item_bytes);
     auto chain = std::make_unique<Chain>(task_.items, block_);
-    if (in_own_memory) {
-      between = first_axis_first_ ? in_ : out_;
-    } else {
-      between.place = chain->reserve(item_bytes);
-    }
-    Side revisited = between;
-    revisited.cold = item_bytes > tuning::warm_bytes();
-    between.cold |= revisited.cold;
-
-    const FftAxis& axis = task_.axes[0];
-    if (first_axis_first_) {
-      chain->add(kIn, between.place, first_axis(in_, between, axis.in_extent));
-      chain->add(between.place, kOut, other_axes(revisited, out_, axis.length));
-      return chain;
-    }
+    const Place between = in_own_memory_ ? between_.place : chain->reserve(item_bytes_);
+    chain->add(kIn, between, plan_task(builder_, earlier_));
     // Rows that padding adds are zero, and stay so.
-    chain->add(kIn, between.place, other_axes(in_, between, axis.in_extent));
-    if (!in_own_memory && axis.in_extent < axis.length) {
-      const int64_t known_bytes = axis.in_extent * between.strides[0];
-      chain->add_once(between.place + known_bytes, zeroing(item_bytes, item_bytes - known_bytes));
+    if (const FftAxis& axis = task_.axes[0]; !first_axis_first_ && !in_own_memory_ && axis.in_extent < axis.length) {
+      const int64_t known_bytes = axis.in_extent * between_.strides[0];
+      chain->add_once(between + known_bytes, zeroing(item_bytes_, item_bytes_ - known_bytes));
     }
-    chain->add(between.place, kOut, first_axis(revisited, out_, in_own_memory ? axis.in_extent : axis.length));
+    chain->add(between, kOut, plan_task(builder_, later_));
     return chain;
   }
 
  private:
   bool can_use_own_memory() const {
     if (task_.aliasing == Conditions::by_item) return false;
-    if (!first_axis_first_) return task_.out_real == builder_.real;
-    return task_.destroy_input && task_.in_real == builder_.real && task_.axes[0].in_extent == task_.axes[0].length;
+    if (!first_axis_first_) return !task_.converts_out();
+    return task_.destroy_input && !task_.converts_in() && task_.axes[0].in_extent == task_.axes[0].length;
   }
 
   Side dense_side() const {
@@ -85,10 +88,10 @@ class AxesPlanner {
     return side;
   }
 
-  // Rows start on a vector.
+  // Rows start on a vector, and spread over the sets of the cache.
   int64_t pitch_for(int64_t row_bytes) const {
     const auto enclosing = static_cast<int64_t>(std::bit_ceil<uint64_t>(row_bytes));
-    return uncongested(round_up(row_bytes, std::min<int64_t>(builder_.sets[0].vector_bytes, enclosing)));
+    return CacheSets::spread(round_up(row_bytes, std::min<int64_t>(builder_.sets[0].vector_bytes, enclosing)));
   }
 
   // The transform of the axes [first, last), in loops over the others.
@@ -96,6 +99,8 @@ class AxesPlanner {
     Task part = task_;
     part.in_real = from.real;
     part.out_real = to.real;
+    part.split_in = from.split;
+    part.split_out = to.split;
     part.items = {block_, from.item_step, to.item_step};
     part.cold_in = from.cold;
     part.cold_out = to.cold && from.place.base != to.place.base;
@@ -128,29 +133,37 @@ class AxesPlanner {
     loops.push_back(loop);
   }
 
-  StepPtr first_axis(const Side& from, const Side& to, int64_t rows) const {
+  Task first_axis(const Side& from, const Side& to, int64_t rows) const {
     Task task = part(from, to, 0, 1, rows);
     task.kind = task_.is_inverse() ? FftKind::inverse : FftKind::forward;
     task.scale = 1;
     task.destroy_input = false;  // its rows of padding are zeroed only once
-    return plan_task(builder_, task);
-  }
-
-  StepPtr other_axes(const Side& from, const Side& to, int64_t rows) const {
-    return plan_task(builder_, part(from, to, 1, task_.axes.size(), rows));
+    return task;
   }
 
   Builder& builder_;
   const Task& task_;
   bool first_axis_first_;
   std::vector<int64_t> extents_;  // of the array between
-  Side in_{kIn, task_.in_real, task_.items.in_step, {}, task_.cold_in};
-  Side out_{kOut, task_.out_real, task_.items.out_step, {}, task_.cold_out};
-  int64_t block_ = 1;
+  Side in_{kIn, task_.in_real, task_.items.in_step, {}, task_.cold_in, task_.split_in};
+  Side out_{kOut, task_.out_real, task_.items.out_step, {}, task_.cold_out, task_.split_out};
+  Side between_;
+  int64_t item_bytes_, block_;
+  bool in_own_memory_;
+  Task earlier_, later_;
 };
+
+Schedule estimate_axis_by_axis(Builder& builder, const Task& task) {
+  if (task.axes.size() == 1 || task.has_other_loops()) return {};
+  return {AxesPlanner(builder, task).cost()};
+}
+
+StepPtr plan_axis_by_axis(Builder& builder, const Task& task, const Schedule& /*schedule*/) {
+  return AxesPlanner(builder, task).plan();
+}
 
 }  // namespace
 
-StepPtr plan_axes(Builder& builder, const Task& task) { return AxesPlanner(builder, task).plan(); }
+constinit const Way<Task> kAxisByAxis{"fft.simd/axis-by-axis", estimate_axis_by_axis, plan_axis_by_axis};
 
 }  // namespace sheaf::impl::cpu::fft

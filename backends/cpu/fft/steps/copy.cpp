@@ -1,3 +1,6 @@
+// The matrix engine does every copy but one: it cannot plan for two arrays whose distance is known only at execution,
+// so contiguous split complex data has a kernel of its own.
+
 #include "backends/cpu/fft/steps/copy.hpp"
 #include "backends/common/matrix/problem.hpp"
 
@@ -5,9 +8,10 @@ namespace sheaf::impl::cpu::fft {
 namespace {
 
 // A matrix plan has one count, so a short block is copied in pieces whose counts are powers of two.
-class Move final : public Step {
+class MatrixCopy final : public Step {
  public:
-  Move(const Planner& planner, MatrixProblem copy, const Loop& items, double scale) : items_(items), scale_{scale, 0} {
+  MatrixCopy(const Planner& planner, MatrixProblem copy, const Loop& items, double scale)
+      : items_(items), scale_{scale, 0} {
     for (int64_t count = items.count; count > 0; count = static_cast<int64_t>(std::bit_floor<uint64_t>(count - 1))) {
       copy.axes[0].length = count;
       MatrixProblem piece = copy;
@@ -18,7 +22,7 @@ class Move final : public Step {
     label = "copy";
   }
 
-  void run(const std::byte* in, std::byte* out, int64_t count, Scratch scratch) const override {
+  void run(const std::byte* in, std::byte* out, int64_t count, const Scratch& scratch) const override {
     int64_t done = 0;
     for (auto piece = pieces_.begin(); done < count; ++piece) {
       if (piece->count > count - done) continue;
@@ -39,6 +43,53 @@ class Move final : public Step {
   std::vector<Piece> pieces_;
 };
 
+class SplitCopy final : public Step {
+ public:
+  SplitCopy(Kernel kernel, const Loop& items, int64_t length, bool loads, int64_t element_bytes)
+      : kernel_(kernel),
+        arguments_{.in_step = items.in_step, .out_step = items.out_step, .length = length},
+        loads_(loads) {
+    work = length * element_bytes;
+    label = loads ? "interleave" : "deinterleave";
+  }
+
+  void run(const std::byte* in, std::byte* out, int64_t count, const Scratch& scratch) const override {
+    KernelArguments arguments = arguments_;
+    arguments.imaginary_offset = loads_ ? scratch.in_imaginary : scratch.out_imaginary;
+    kernel_(arguments, in, out, count, scratch.prefetcher);
+  }
+
+ private:
+  Kernel kernel_;
+  KernelArguments arguments_;
+  bool loads_;
+};
+
+StepPtr plan_split_copy(Builder& builder, const Task& task, bool loads, const Loop& items, std::vector<Loop> within,
+                        double scale) {
+  const ElementType stored{loads ? task.in_real : task.out_real};
+  const ElementType working{builder.real};
+  const Loop run = within.back();
+  const KernelSet* set = builder.set_within(run.count, true);
+  if (set == nullptr || scale != 1 || (loads ? run.in_step : run.out_step) != stored.bytes()) {
+    const auto copy_part = [&] {
+      return plan_copy(builder, items, within, loads ? stored : working, loads ? working : stored, task.threads, scale);
+    };
+    auto chain = std::make_unique<Chain>(items, items.count);
+    chain->add(kIn, kOut, copy_part());
+    chain->add(kIn + (loads ? 0 : working.bytes()), kOut + (loads ? working.bytes() : 0),
+               on_imaginary_parts(loads, copy_part()));
+    return chain;
+  }
+  within.pop_back();
+  within.insert(within.begin(), items);
+  const Kernel kernel = set->kernel(loads ? KernelKind::interleave : KernelKind::deinterleave, kAnyLength, stored.real);
+  StepPtr step = std::make_unique<SplitCopy>(kernel, within.back(), run.count, loads, builder.element_bytes);
+  for (size_t loop = within.size() - 1; loop > 0; --loop)
+    step = nested(within[loop - 1], within[loop].count, false, std::move(step));
+  return step;
+}
+
 }  // namespace
 
 StepPtr plan_copy(Builder& builder, const Loop& items, const std::vector<Loop>& within, ElementType from,
@@ -51,7 +102,18 @@ StepPtr plan_copy(Builder& builder, const Loop& items, const std::vector<Loop>& 
   };
   add(items);
   for (const Loop& loop : within) add(loop);
-  return std::make_unique<Move>(builder.planner.with_threads(threads), copy, items, scale);
+  return std::make_unique<MatrixCopy>(builder.planner_for(threads), copy, items, scale);
+}
+
+StepPtr plan_load(Builder& builder, const Task& task, const Loop& items, const std::vector<Loop>& within) {
+  if (task.split_in) return plan_split_copy(builder, task, true, items, within, 1);
+  return plan_copy(builder, items, within, task.in_type(), {builder.real, task.complex_in()}, task.threads);
+}
+
+StepPtr plan_store(Builder& builder, const Task& task, const Loop& items, const std::vector<Loop>& within,
+                   double scale) {
+  if (task.split_out) return plan_split_copy(builder, task, false, items, within, scale);
+  return plan_copy(builder, items, within, {builder.real, task.complex_out()}, task.out_type(), task.threads, scale);
 }
 
 }  // namespace sheaf::impl::cpu::fft

@@ -1,5 +1,4 @@
-// The step that copies, converts or scales data, by a plan of the matrix engine.
-
+// The steps that copy, convert or scale data. In each, `within` are the loops inside an item, outermost first.
 #pragma once
 
 #include <vector>
@@ -8,8 +7,13 @@
 
 namespace sheaf::impl::cpu::fft {
 
-// A copy by the matrix engine. `within` are the loops inside an item.
+// Any copy, by a plan of the matrix engine.
 StepPtr plan_copy(Builder& builder, const Loop& items, const std::vector<Loop>& within, ElementType from,
                   ElementType to, int threads, double scale = 1, bool conjugate = false);
+
+// From the input of a task to interleaved numbers of the working precision, and from such numbers to its output.
+StepPtr plan_load(Builder& builder, const Task& task, const Loop& items, const std::vector<Loop>& within);
+StepPtr plan_store(Builder& builder, const Task& task, const Loop& items, const std::vector<Loop>& within,
+                   double scale = 1);
 
 }  // namespace sheaf::impl::cpu::fft

@@ -1,34 +1,25 @@
+// The index arithmetic of passes: where each butterfly reads and writes, and which twiddle factors it takes.
+
 #include "backends/cpu/fft/steps/passes.hpp"
 
 #include <utility>
 
-#include "backends/common/error.hpp"
-#include "backends/cpu/fft/lines/lines.hpp"
-#include "backends/cpu/fft/plan/tuning.hpp"
 #include "backends/cpu/fft/steps/twiddles.hpp"
 
 namespace sheaf::impl::cpu::fft {
 namespace {
 
-// By kernel_of(the kernels of this radix), or else by the general odd radix.
-template <class KernelOf>
-std::unique_ptr<KernelStep> butterflies(Builder& builder, const KernelSet& set, const KernelOf& kernel_of, bool real,
-                                        KernelArguments arguments, std::vector<ButterflyPlace> places,
-                                        int group_shift) {
-  Kernel kernel = arguments.length <= kLargestButterfly ? kernel_of(set.radices[arguments.length]) : nullptr;
-  if (kernel == nullptr) {
-    kernel = kernel_of(set.odd_radix);
-    arguments.table = odd_radix_roots(builder, arguments.length, odd_radix_outputs(set.planar && !real));
-  }
-  const int64_t work = std::ssize(places) * arguments.length * (set.vector_bytes / (real ? 2 : 1)) >> group_shift;
-  auto step = std::make_unique<KernelStep>(kernel, arguments, std::move(places), group_shift);
-  step->work = work;
-  return step;
+KernelKind kind_of_pass(const KernelSet& set, bool is_first, bool is_last, bool has_twiddles) {
+  if (!set.planar) return has_twiddles ? KernelKind::twiddled_pass : KernelKind::plain_pass;
+  return is_last    ? KernelKind::planar_last_pass
+         : is_first ? KernelKind::planar_first_pass
+                    : KernelKind::planar_twiddled_pass;
 }
 
 }  // namespace
 
-Arrays::Arrays(const KernelSet& set, std::span<const int64_t> radices, int64_t columns, bool of_line)
+Arrays::Arrays(const Builder& builder, const KernelSet& set, std::span<const int64_t> radices, int64_t columns,
+               bool of_line)
     : set(set),
       radices(radices),
       columns(columns),
@@ -38,7 +29,9 @@ Arrays::Arrays(const KernelSet& set, std::span<const int64_t> radices, int64_t c
       bytes_(radices.size() + 1, set.vector_bytes) {
   for (size_t pass = radices.size(); pass-- > 0;) {
     rows_[pass] = radices[pass] * rows_[pass + 1];
-    bytes_[pass] = unaliased(radices[pass] * bytes_[pass + 1]);
+    bytes_[pass] = radices[pass] * bytes_[pass + 1];
+    // A transposing pass writes several rows as one run, which no gap may interrupt.
+    if (!of_line || rows_[pass] % set.line_lanes() == 0) bytes_[pass] = builder.costs.level1.padded(bytes_[pass]);
   }
 }
 
@@ -95,30 +88,23 @@ std::vector<ButterflyPlace> Arrays::places(size_t pass, const ColumnView* in, co
   return places;
 }
 
-int lookahead(bool cold, const KernelSet& set, int64_t points) {
-  return cold ? static_cast<int>(round_up(ceil_div(tuning::kLookaheadBytes, points * set.vector_bytes), 2)) : 0;
+int lookahead(const Builder& builder, bool cold, const KernelSet& set, int64_t points) {
+  return cold ? static_cast<int>(round_up(ceil_div(builder.costs.table.lookahead_bytes, points * set.vector_bytes), 2))
+              : 0;
 }
 
-std::unique_ptr<KernelStep> pass_step(Builder& builder, const KernelSet& set, Stage stage, KernelArguments arguments,
-                                      std::vector<ButterflyPlace> places, int group_shift, std::optional<Real> stored) {
-  const auto kernel_of = [&](const RadixKernels& kernels) {
-    if (!set.planar) return arguments.twiddles != nullptr ? kernels.middle_pass : kernels.last_pass;
-    if (stage == Stage::first) return plain_or_fused(kernels.first_pass, kernels.fused_first_pass, stored);
-    if (stage == Stage::last) return plain_or_fused(kernels.last_pass, kernels.fused_last_pass, stored);
-    return arguments.twiddles != nullptr ? kernels.middle_pass : kernels.plain_middle_pass;
-  };
-  return butterflies(builder, set, kernel_of, false, arguments, std::move(places), group_shift);
-}
-
-StepPtr real_pass_step(Builder& builder, const KernelSet& set, Stage stage, KernelArguments arguments,
-                       std::vector<ButterflyPlace> places, int group_shift, std::optional<Real> stored) {
-  const auto kernel_of = [&](const RadixKernels& kernels) {
-    if (stage == Stage::first) return plain_or_fused(kernels.real_first_pass, kernels.fused_real_first_pass, stored);
-    if (arguments.twiddles == nullptr)
-      return plain_or_fused(kernels.real_last_pass, kernels.fused_real_last_pass, stored);
-    return plain_or_fused(kernels.twiddled_real_last_pass, kernels.fused_twiddled_real_last_pass, stored);
-  };
-  return butterflies(builder, set, kernel_of, true, arguments, std::move(places), group_shift);
+std::unique_ptr<KernelStep> pass_step(Builder& builder, const KernelSet& set, KernelKind kind,
+                                      KernelArguments arguments, std::vector<ButterflyPlace> places, StoredAs stored,
+                                      int group_shift) {
+  const bool real = kind == KernelKind::real_first_pass || kind == KernelKind::real_last_pass ||
+                    kind == KernelKind::twiddled_real_last_pass;
+  const int64_t radix = set.has(kind, arguments.length, stored) ? arguments.length : kAnyLength;
+  if (radix == kAnyLength)
+    arguments.coefficients = odd_radix_roots(builder, arguments.length, odd_radix_outputs(set.planar && !real));
+  const int64_t work = std::ssize(places) * arguments.length * (set.vector_bytes / (real ? 2 : 1)) >> group_shift;
+  auto step = std::make_unique<KernelStep>(set.kernel(kind, radix, stored), arguments, std::move(places), group_shift);
+  step->work = work;
+  return step;
 }
 
 std::unique_ptr<KernelStep> transposing_step(Builder& builder, const Arrays& arrays, const Lines& lines, int64_t rows,
@@ -127,7 +113,7 @@ std::unique_ptr<KernelStep> transposing_step(Builder& builder, const Arrays& arr
   const int64_t points = arrays.columns;
   std::vector<ButterflyPlace> places;
   const int64_t lanes = set.line_lanes();
-  const std::optional<Real> stored = lines.fusion.in;
+  const StoredAs stored = lines.fusion.in;
   const int64_t bytes = builder.stored_bytes(stored);
   for (int64_t vector = 0; vector * lanes < rows; ++vector) {
     const int64_t first = std::min(vector * lanes, rows - lanes);
@@ -141,11 +127,10 @@ std::unique_ptr<KernelStep> transposing_step(Builder& builder, const Arrays& arr
       .twiddles = set.planar ? nullptr : lane_twiddles(builder, set, lines.length, points, lines.inverse, lines.scale),
       .scale = lines.scale,
       .inverse = lines.inverse,
-      .in_lookahead = lookahead(lines.cold_in, set, points),
+      .in_lookahead = lookahead(builder, lines.cold_in, set, points),
       .in_bytes = lines.fusion.in_bytes};
-  const RadixKernels& kernels = set.radices[points];
-  auto step = std::make_unique<KernelStep>(
-      plain_or_fused(kernels.transposing_pass, kernels.fused_transposing_pass, stored), arguments, std::move(places));
+  const KernelKind kind = set.planar ? KernelKind::planar_transposing_pass : KernelKind::transposing_pass;
+  auto step = std::make_unique<KernelStep>(set.kernel(kind, points, stored), arguments, std::move(places));
   step->work = round_up(rows, lanes) * points * bytes;
   return step;
 }
@@ -165,12 +150,12 @@ const std::byte* PassChain::twiddles(const Arrays& arrays, size_t pass, double s
 
 void PassChain::add(const Arrays& arrays, const ColumnView* in, Place place, const ColumnView& out,
                     double scale) const {
-  const bool large = arrays.bytes() > tuning::warm_bytes();
+  const bool large = arrays.bytes() > builder.costs.of_level2(builder.costs.table.revisited);
   for (size_t pass = 0; pass < arrays.passes(); ++pass, in = nullptr) {
     const int64_t points = arrays.radices[pass];
     const int64_t rows = arrays.block_rows(pass + 1);
     const ColumnView* to = rows == 1 ? &out : nullptr;
-    // The scale goes with twiddles.
+    // The scale is multiplied into twiddle factors, which the last planar pass and the first interleaved one have.
     const double own_scale = (arrays.set.planar ? rows == 1 : pass == 0) ? scale : 1;
     const KernelArguments arguments{
         .in_step = in != nullptr ? in->item_step : arrays.bytes(),
@@ -181,26 +166,14 @@ void PassChain::add(const Arrays& arrays, const ColumnView* in, Place place, con
         .twiddles = twiddles(arrays, pass, own_scale),
         .scale = own_scale,
         .inverse = inverse,
-        .in_lookahead = lookahead(in != nullptr ? in->cold : large, arrays.set, points),
-        .out_lookahead = lookahead(to != nullptr ? to->cold : in != nullptr && large, arrays.set, points),
+        .in_lookahead = lookahead(builder, in != nullptr ? in->cold : large, arrays.set, points),
+        .out_lookahead = lookahead(builder, to != nullptr ? to->cold : in != nullptr && large, arrays.set, points),
         .in_bytes = in != nullptr ? in->bytes : 0};
-    const Stage stage = to != nullptr ? Stage::last : in != nullptr ? Stage::first : Stage::middle;
+    const KernelKind kind = kind_of_pass(arrays.set, in != nullptr, to != nullptr, arguments.twiddles != nullptr);
+    const StoredAs stored = to != nullptr ? to->stored : in != nullptr ? in->stored : std::nullopt;
     chain.add(in != nullptr ? in->place : place, to != nullptr ? to->place : place,
-              pass_step(builder, arrays.set, stage, arguments, arrays.places(pass, in, to, inverse), group_shift,
-                        to != nullptr   ? to->stored
-                        : in != nullptr ? in->stored
-                                        : std::nullopt));
+              pass_step(builder, arrays.set, kind, arguments, arrays.places(pass, in, to, inverse), stored));
   }
-}
-
-std::string label_of(std::span<const int64_t> radices) {
-  std::string label;
-  for (const int64_t radix : radices) label += text(label.empty() ? "" : "x", radix);
-  return label;
-}
-
-std::string label_of(const Schedule& schedule, const char* what) {
-  return text(schedule.set->isa, schedule.set->planar ? " planar " : " ", what, " ", label_of(schedule.radices));
 }
 
 }  // namespace sheaf::impl::cpu::fft

@@ -1,11 +1,12 @@
+// The steps of a transform in passes (Cooley and Tukey's algorithm), with a column in each lane. This works out their
+// lists of places and picks their kernels. Lines use it too, once their first pass has turned them into columns.
 #pragma once
 
 #include <span>
 #include <vector>
 
-#include "backends/cpu/fft/lines/lines.hpp"
+#include "backends/cpu/fft/plan/builder.hpp"
 
-// Decimation in frequency down columns, `lanes` of them to a vector.
 namespace sheaf::impl::cpu::fft {
 
 // Columns in rows of memory. The last vector of a row overlaps its neighbour if it must.
@@ -13,15 +14,16 @@ struct ColumnView {
   Place place;
   int64_t item_step, row_stride;
   bool cold = false;
-  std::optional<Real> stored{};  // if the pass converts or pads
-  int64_t bytes = 0;             // of an item that is read so
+  StoredAs stored{};  // if the pass converts or pads
+  int64_t bytes = 0;  // of an input item that is padded
 };
 
 // Between the first pass and the last, each vector of columns is an array of its own, where passes run in place. A
 // pass splits each block of an array into shorter ones; the last undoes the digit reversal that this leaves.
 class Arrays {
  public:
-  Arrays(const KernelSet& set, std::span<const int64_t> radices, int64_t columns, bool of_line = false);
+  Arrays(const Builder& builder, const KernelSet& set, std::span<const int64_t> radices, int64_t columns,
+         bool of_line = false);
 
   size_t passes() const { return radices.size(); }
   int64_t block_rows(size_t pass) const { return rows_[pass]; }
@@ -44,31 +46,22 @@ class Arrays {
   std::vector<int64_t> rows_, bytes_;
 };
 
-// Blocks that are a large power of two apart would share a few sets of the cache.
-inline int64_t unaliased(int64_t block_bytes) {
-  constexpr int64_t kConflictingBytes = 1024;
-  return block_bytes % kConflictingBytes == 0 ? block_bytes + kCacheLineBytes : block_bytes;
-}
+// How many butterflies ahead a pass prefetches one of its sides.
+int lookahead(const Builder& builder, bool cold, const KernelSet& set, int64_t points);
 
-// How many butterflies early a pass fetches one of its sides.
-int lookahead(bool cold, const KernelSet& set, int64_t points);
-
-// The kernel of a pass of `arguments.length` points, with twiddles if `arguments` has them. A first or a last pass is
-// fused if its side in memory is `stored`.
-std::unique_ptr<KernelStep> pass_step(Builder& builder, const KernelSet& set, Stage stage, KernelArguments arguments,
-                                      std::vector<ButterflyPlace> places, int group_shift = 0,
-                                      std::optional<Real> stored = {});
-
-// The same for the pass between real points and a half spectrum, which is the first or the last.
-StepPtr real_pass_step(Builder& builder, const KernelSet& set, Stage stage, KernelArguments arguments,
-                       std::vector<ButterflyPlace> places, int group_shift = 0, std::optional<Real> stored = {});
+// A pass of `arguments.length` points, by an unrolled kernel if the set has one. The step counts items in groups of
+// 2^group_shift.
+std::unique_ptr<KernelStep> pass_step(Builder& builder, const KernelSet& set, KernelKind kind,
+                                      KernelArguments arguments, std::vector<ButterflyPlace> places,
+                                      StoredAs stored = {}, int group_shift = 0);
 
 // The first pass of lines of `length` points, for the first `rows` rows of `arrays`.
 std::unique_ptr<KernelStep> transposing_step(Builder& builder, const Arrays& arrays, const Lines& lines, int64_t rows,
                                              int64_t in_step, int64_t out_step);
 
+// Adds the passes of a transform to a chain.
 struct PassChain {
-  // A null `in` means that the data is in the arrays.
+  // The arrays lie at `place`. A null `in` means that the data is in them already.
   void add(const Arrays& arrays, const ColumnView* in, Place place, const ColumnView& out, double scale = 1) const;
 
   // Null for a pass that needs none.
@@ -77,11 +70,6 @@ struct PassChain {
   Builder& builder;
   Chain& chain;
   bool inverse;
-  int group_shift = 0;  // an item of the passes is 2^group_shift items of the chain
 };
-
-// "16x8", and "avx2 what 16x8".
-std::string label_of(std::span<const int64_t> radices);
-std::string label_of(const Schedule& schedule, const char* what);
 
 }  // namespace sheaf::impl::cpu::fft

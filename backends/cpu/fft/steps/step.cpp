@@ -1,11 +1,12 @@
+// How each kind of step runs.
+
 #include "backends/cpu/fft/steps/step.hpp"
 
 #include <algorithm>
 #include <cstring>
 
 #include "backends/common/error.hpp"
-
-#include "backends/cpu/threads.hpp"
+#include "backends/common/planner.hpp"
 
 namespace sheaf::impl::cpu::fft {
 namespace {
@@ -15,10 +16,11 @@ class Wrapper : public Step {
   Wrapper(const Loop& items, StepPtr child) : items_(items), child_(std::move(child)) {
     scratch_bytes = child_->scratch_bytes;
     work = child_->work;
+    grain = child_->grain;
     label = child_->label;
   }
 
-  void run_child(const std::byte* in, std::byte* out, int64_t first, int64_t count, Scratch scratch) const {
+  void run_child(const std::byte* in, std::byte* out, int64_t first, int64_t count, const Scratch& scratch) const {
     child_->run(in + first * items_.in_step, out + first * items_.out_step, count, scratch);
   }
 
@@ -28,85 +30,104 @@ class Wrapper : public Step {
 
 class Nested final : public Wrapper {
  public:
-  Nested(const Loop& outer, int64_t inner_count, bool fused, StepPtr child)
-      : Wrapper(outer, std::move(child)), inner_count_(inner_count), fused_(fused) {
+  Nested(const Loop& outer, int64_t inner_count, bool merged, StepPtr child)
+      : Wrapper(outer, std::move(child)), inner_count_(inner_count), merged_(merged) {
     work = capped_product(work, inner_count);
+    grain = merged ? ceil_div(grain, inner_count) : 1;
   }
 
-  void run(const std::byte* in, std::byte* out, int64_t count, Scratch scratch) const override {
-    if (fused_) return child_->run(in, out, count * inner_count_, scratch);
+  void run(const std::byte* in, std::byte* out, int64_t count, const Scratch& scratch) const override {
+    if (merged_) return child_->run(in, out, count * inner_count_, scratch);
     for (int64_t item = 0; item < count; ++item) run_child(in, out, item, inner_count_, scratch);
   }
 
  private:
   int64_t inner_count_;
-  bool fused_;
+  bool merged_;
 };
 
 class Threaded final : public Wrapper {
  public:
-  Threaded(const Loop& items, int threads, StepPtr child)
-      : Wrapper(items, std::move(child)), threads_(threads), share_(thread_pitch(scratch_bytes, threads)) {
-    scratch_bytes = capped_product(share_, std::min<int64_t>(threads, items.count));
-    label = text(threads, " threads: ", label);
+  Threaded(const Loop& items, const Planner& planner, Work whole, StepPtr child) : Wrapper(items, std::move(child)) {
+    grain = std::min(grain, ceil_div(items.count, planner.threads()));
+    whole.tasks = ceil_div(items.count, grain);
+    share_ = WorkShare(planner, whole);
+    pitch_ = thread_pitch(scratch_bytes, share_.workers());
+    scratch_bytes = capped_product(pitch_, share_.workers());
+    if (share_.workers() > 1) label = text(share_.workers(), " threads: ", label);
   }
 
-  void run(const std::byte* in, std::byte* out, int64_t count, Scratch scratch) const override {
-    parallel_for(count, threads_, [&](int64_t first, int64_t last, int worker) {
-      run_child(in, out, first, last - first, {scratch.memory + worker * share_, nullptr});
+  void run(const std::byte* in, std::byte* out, int64_t count, const Scratch& scratch) const override {
+    share_.run(ceil_div(count, grain), [&](int64_t first, int64_t last, int worker) {
+      Scratch own = scratch.from(worker * pitch_);
+      own.prefetcher = nullptr;
+      run_child(in, out, first * grain, std::min(last * grain, count) - first * grain, own);
     });
   }
 
  private:
-  int threads_;
-  int64_t share_;
+  WorkShare share_;
+  int64_t pitch_;  // between the scratch memory of two workers
 };
 
 class Prefetching final : public Wrapper {
  public:
-  Prefetching(const Loop& items, int64_t block, const std::vector<int64_t>& in, const std::vector<int64_t>& out,
-              StepPtr child)
-      : Wrapper(items, std::move(child)), block_(block), fetches_in_(!in.empty()), fetches_out_(!out.empty()) {
-    // A side that is fetched alone takes both places, and otherwise the shorter one repeats some of its bursts.
-    const bool both = fetches_in_ && fetches_out_;
-    const std::vector<int64_t>& first = fetches_in_ ? in : out;
-    const size_t count = both ? std::max(in.size(), out.size()) : (first.size() + 1) / 2;
-    for (size_t index = 0; index < count; ++index) {
-      bursts_.push_back(both ? Prefetcher::Burst{in[index * in.size() / count], out[index * out.size() / count]}
-                             : Prefetcher::Burst{first[2 * index], first[std::min(2 * index + 1, first.size() - 1)]});
-    }
+  Prefetching(const Loop& items, int64_t block, const std::optional<PrefetchRegion>& in,
+              const std::optional<PrefetchRegion>& out, StepPtr child)
+      : Wrapper(items, std::move(child)), in_(in), out_(out) {
+    grain = block;
   }
 
-  void run(const std::byte* in, std::byte* out, int64_t count, Scratch scratch) const override {
-    Prefetcher prefetcher(bursts_, work * block_);
-    for (int64_t first = 0; first < count; first += block_) {
-      const int64_t ahead = first + block_;
-      scratch.prefetcher = ahead < count ? &prefetcher : nullptr;
-      if (ahead < count) {
-        const std::byte* next_in = in + ahead * items_.in_step;
-        const std::byte* next_out = out + ahead * items_.out_step;
-        prefetcher.start(fetches_in_ ? next_in : next_out, fetches_out_ ? next_out : next_in);
+  void run(const std::byte* in, std::byte* out, int64_t count, const Scratch& scratch) const override {
+    Prefetcher prefetcher;
+    Scratch own = scratch;
+    own.prefetcher = &prefetcher;
+    for (int64_t first = 0; first < count; first += grain) {
+      prefetcher.clear();
+      if (const int64_t next = first + grain; next < count) {
+        if (in_) prefetcher.add(*in_, in + next * items_.in_step);
+        if (out_) prefetcher.add(*out_, out + next * items_.out_step);
+        prefetcher.start(work * grain);
       }
-      run_child(in, out, first, std::min(block_, count - first), scratch);
+      run_child(in, out, first, std::min(grain, count - first), own);
     }
   }
 
  private:
-  int64_t block_;
-  bool fetches_in_, fetches_out_;
-  std::vector<Prefetcher::Burst> bursts_;
+  std::optional<PrefetchRegion> in_, out_;
 };
 
-void zero_items(const KernelArguments& arguments, const std::byte* /*in*/, std::byte* out, int64_t count,
-                Prefetcher* /*prefetcher*/) {
-  for (int64_t item = 0; item < count; ++item) std::memset(out + item * arguments.out_step, 0, arguments.length);
-}
+class ImaginaryParts final : public Wrapper {
+ public:
+  ImaginaryParts(bool of_input, StepPtr child) : Wrapper({}, std::move(child)), of_input_(of_input) { label.clear(); }
+
+  void run(const std::byte* in, std::byte* out, int64_t count, const Scratch& scratch) const override {
+    child_->run(in + (of_input_ ? scratch.in_imaginary : 0), out + (of_input_ ? 0 : scratch.out_imaginary), count,
+                scratch);
+  }
+
+ private:
+  bool of_input_;
+};
+
+class Zeroing final : public Step {
+ public:
+  Zeroing(int64_t out_step, int64_t bytes) : out_step_(out_step), bytes_(bytes) {}
+
+  void run(const std::byte* /*in*/, std::byte* out, int64_t count, const Scratch& /*scratch*/) const override {
+    for (int64_t item = 0; item < count; ++item) std::memset(out + item * out_step_, 0, bytes_);
+  }
+
+ private:
+  int64_t out_step_, bytes_;
+};
 
 }  // namespace
 
 KernelStep::KernelStep(Kernel kernel, const KernelArguments& arguments, std::vector<ButterflyPlace> places,
                        int group_shift)
     : kernel_(kernel), arguments_(arguments), places_(std::move(places)), group_shift_(group_shift) {
+  // Places that are prefetched past the end of the list are the first ones of the next item.
   const size_t count = places_.size();
   for (int extra = 0; extra < std::max(arguments.in_lookahead, arguments.out_lookahead); ++extra) {
     const ButterflyPlace earlier = places_[extra];
@@ -124,7 +145,7 @@ StepPtr kernel_step(Kernel kernel, const KernelArguments& arguments, int64_t wor
 
 Place Chain::reserve(int64_t item_bytes) {
   const Place place{Place::temporary, temporary_bytes_};
-  temporary_bytes_ += round_up(capped_product(item_bytes, block_), SHEAF_WORKSPACE_ALIGNMENT);
+  temporary_bytes_ += round_up(capped_product(item_bytes, block_), kWorkspaceAlignment);
   require_memory(temporary_bytes_);
   return place;
 }
@@ -143,8 +164,8 @@ void Chain::add_once(Place place, StepPtr step) {
   ++once_;
 }
 
-[[gnu::always_inline]] inline void Chain::run_block(const Link* first, const std::byte* in, std::byte* out,
-                                                    int64_t count, Scratch scratch) const {
+SHEAF_ALWAYS_INLINE inline void Chain::run_block(const Link* first, const std::byte* in, std::byte* out, int64_t count,
+                                                 const Scratch& scratch) const {
   // A stage writes the input only where the caller allows that.
   std::byte* const bases[] = {const_cast<std::byte*>(in), out, scratch.memory};
   const Link* const end = stages_.data() + stages_.size();
@@ -159,7 +180,8 @@ void Chain::add_once(Place place, StepPtr step) {
   }
 }
 
-[[gnu::noinline]] void Chain::run_blocks(const std::byte* in, std::byte* out, int64_t count, Scratch scratch) const {
+[[gnu::noinline]] void Chain::run_blocks(const std::byte* in, std::byte* out, int64_t count,
+                                         const Scratch& scratch) const {
   for (const Link* first = stages_.data(); count > 0; count -= block_, first = stages_.data() + once_) {
     run_block(first, in, out, std::min(block_, count), scratch);
     in += block_ * items_.in_step;
@@ -167,25 +189,27 @@ void Chain::add_once(Place place, StepPtr step) {
   }
 }
 
-void Chain::run(const std::byte* in, std::byte* out, int64_t count, Scratch scratch) const {
+void Chain::run(const std::byte* in, std::byte* out, int64_t count, const Scratch& scratch) const {
   count == 1 ? run_block(stages_.data(), in, out, 1, scratch) : run_blocks(in, out, count, scratch);
 }
 
-StepPtr nested(const Loop& outer, int64_t inner_count, bool fused, StepPtr child) {
-  return std::make_unique<Nested>(outer, inner_count, fused, std::move(child));
+StepPtr nested(const Loop& outer, int64_t inner_count, bool merged, StepPtr child) {
+  return std::make_unique<Nested>(outer, inner_count, merged, std::move(child));
 }
 
-StepPtr threaded(const Loop& items, int threads, StepPtr child) {
-  return std::make_unique<Threaded>(items, threads, std::move(child));
+StepPtr threaded(const Loop& items, const Planner& planner, Work work, StepPtr child) {
+  return std::make_unique<Threaded>(items, planner, work, std::move(child));
 }
 
-StepPtr prefetching(const Loop& items, int64_t block, const std::vector<int64_t>& in, const std::vector<int64_t>& out,
-                    StepPtr child) {
+StepPtr prefetching(const Loop& items, int64_t block, const std::optional<PrefetchRegion>& in,
+                    const std::optional<PrefetchRegion>& out, StepPtr child) {
   return std::make_unique<Prefetching>(items, block, in, out, std::move(child));
 }
 
-StepPtr zeroing(int64_t out_step, int64_t bytes) {
-  return kernel_step(zero_items, {.out_step = out_step, .length = bytes}, 0);
+StepPtr on_imaginary_parts(bool of_input, StepPtr child) {
+  return std::make_unique<ImaginaryParts>(of_input, std::move(child));
 }
+
+StepPtr zeroing(int64_t out_step, int64_t bytes) { return std::make_unique<Zeroing>(out_step, bytes); }
 
 }  // namespace sheaf::impl::cpu::fft

@@ -1,23 +1,29 @@
+// Steps are the parts of a finished plan: a kernel with its arguments, a chain of steps, or a loop around one. The
+// planner builds a tree of them, and an execution only runs it.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "backends/common/work_share.hpp"
 #include "backends/cpu/fft/kernels/kernels.hpp"
-#include "backends/cpu/fft/prefetcher.hpp"
+#include "backends/cpu/machine/prefetcher.hpp"
 
 namespace sheaf::impl::cpu::fft {
 
+// What one execution hands down the tree.
 struct Scratch {
   std::byte* memory;
-  Prefetcher* prefetcher;
+  Prefetcher* prefetcher = nullptr;
+  // From the real parts of a split complex input, and output, to the imaginary parts.
+  int64_t in_imaginary = 0, out_imaginary = 0;
 
-  Scratch from(int64_t offset) const { return {memory + offset, prefetcher}; }
+  Scratch from(int64_t offset) const { return {memory + offset, prefetcher, in_imaginary, out_imaginary}; }
 };
 
 // Steps are in bytes.
@@ -25,7 +31,7 @@ struct Loop {
   int64_t count, in_step, out_step;
 };
 
-// A plan is a tree of steps. Each was planned for one loop, and runs any number of its items up to the planned count.
+// A step was planned for one loop, and runs any number of its items up to the planned count.
 class Step {
  public:
   Step() = default;
@@ -33,10 +39,11 @@ class Step {
   Step& operator=(const Step&) = delete;
   virtual ~Step() = default;
 
-  virtual void run(const std::byte* in, std::byte* out, int64_t count, Scratch scratch) const = 0;
+  virtual void run(const std::byte* in, std::byte* out, int64_t count, const Scratch& scratch) const = 0;
 
   int64_t scratch_bytes = 0;
-  int64_t work = 0;  // what one item reports to a prefetcher
+  int64_t work = 0;   // what one item reports to a prefetcher
+  int64_t grain = 1;  // how many items it takes at a time; threads get multiples of this
   std::string label;
 };
 
@@ -48,13 +55,13 @@ class KernelStep final : public Step {
   KernelStep(Kernel kernel, const KernelArguments& arguments, std::vector<ButterflyPlace> places = {},
              int group_shift = 0);
 
-  void run(const std::byte* in, std::byte* out, int64_t count, Scratch scratch) const override {
+  void run(const std::byte* in, std::byte* out, int64_t count, const Scratch& scratch) const override {
     kernel_(arguments_, in, out, ((count - 1) >> group_shift_) + 1, scratch.prefetcher);
   }
 
   const std::byte* twiddles() const { return arguments_.twiddles; }
 
-  // A part of one item, which starts `skipped` bytes into its input, with other twiddles.
+  // Runs on a part of one item, which starts `skipped` bytes into its input, with other twiddles.
   void run_with(const std::byte* twiddles, const std::byte* in, int64_t skipped, std::byte* out) const {
     KernelArguments arguments = arguments_;
     arguments.twiddles = twiddles;
@@ -71,7 +78,7 @@ class KernelStep final : public Step {
 
 StepPtr kernel_step(Kernel kernel, const KernelArguments& arguments, int64_t work, std::string label = {});
 
-// Where a stage of a chain reads or writes.
+// Where a step of a chain reads or writes.
 struct Place {
   enum Base : uint8_t { in, out, temporary } base;
   int64_t offset = 0;
@@ -82,18 +89,18 @@ struct Place {
 inline constexpr Place kIn{Place::in};
 inline constexpr Place kOut{Place::out};
 
-// Takes one block of items after the other through a list of stages.
+// Takes one block of items after the other through a list of steps.
 class Chain final : public Step {
  public:
-  Chain(const Loop& items, int64_t block) : items_(items), block_(block) {}
+  Chain(const Loop& items, int64_t block) : items_(items), block_(block) { grain = block; }
 
-  // Before any stage is added. The room is for a whole block.
+  // Makes room in the scratch memory for a block of items of this size. Call it before adding any step.
   Place reserve(int64_t item_bytes);
   void add(Place from, Place to, StepPtr step);
-  // For a step that fills a part of a temporary which no stage overwrites. It runs before them.
+  // For a step that fills a part of a temporary which no other step overwrites. It runs first, and only once.
   void add_once(Place place, StepPtr step);
 
-  void run(const std::byte* in, std::byte* out, int64_t count, Scratch scratch) const override;
+  void run(const std::byte* in, std::byte* out, int64_t count, const Scratch& scratch) const override;
 
  private:
   struct Link {
@@ -102,24 +109,28 @@ class Chain final : public Step {
     const KernelStep* kernel;  // the step, if it is one
   };
 
-  void run_block(const Link* first, const std::byte* in, std::byte* out, int64_t count, Scratch scratch) const;
-  void run_blocks(const std::byte* in, std::byte* out, int64_t count, Scratch scratch) const;
+  void run_block(const Link* first, const std::byte* in, std::byte* out, int64_t count, const Scratch& scratch) const;
+  void run_blocks(const std::byte* in, std::byte* out, int64_t count, const Scratch& scratch) const;
 
   Loop items_;
   int64_t block_;
   int64_t temporary_bytes_ = 0;
   std::vector<Link> stages_;
-  size_t once_ = 0;  // of the first stages
+  size_t once_ = 0;  // how many of the first stages run only for the first block
 };
 
-// Each item of `outer` is `inner_count` items of the child. If `fused`, the child's loop goes on from one to the next.
-StepPtr nested(const Loop& outer, int64_t inner_count, bool fused, StepPtr child);
+// Each item of `outer` is `inner_count` items of the child. If `merged`, the child's loop goes on from one to the next.
+StepPtr nested(const Loop& outer, int64_t inner_count, bool merged, StepPtr child);
 
-StepPtr threaded(const Loop& items, int threads, StepPtr child);
+// Shares the items among the planner's threads. `work` is that of all items.
+StepPtr threaded(const Loop& items, const Planner& planner, Work work, StepPtr child);
 
-// Runs the child a block at a time, and meanwhile fetches the next: bursts at these offsets of each side.
-StepPtr prefetching(const Loop& items, int64_t block, const std::vector<int64_t>& in, const std::vector<int64_t>& out,
-                    StepPtr child);
+// Runs the child a block at a time, and meanwhile fetches these regions of the next block.
+StepPtr prefetching(const Loop& items, int64_t block, const std::optional<PrefetchRegion>& in,
+                    const std::optional<PrefetchRegion>& out, StepPtr child);
+
+// Runs the child with the imaginary parts of a split complex input, or output, in place of the real parts.
+StepPtr on_imaginary_parts(bool of_input, StepPtr child);
 
 // Zeroes `bytes` at each item's output.
 StepPtr zeroing(int64_t out_step, int64_t bytes);

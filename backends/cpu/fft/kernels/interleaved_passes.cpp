@@ -1,9 +1,13 @@
-// Passes of butterflies on interleaved numbers. Twiddles multiply their outputs.
+// Passes of butterflies on interleaved numbers. Each lane is a column of its own, and twiddle factors multiply the
+// outputs. A pass with twiddles also multiplies its first output by `scale`; the others have the scale in their
+// factors.
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "backends/cpu/fft/kernels/passes.cpp"
+#define HWY_TARGET_INCLUDE "backends/cpu/fft/kernels/interleaved_passes.cpp"
 #include <hwy/foreach_target.h>
 
+#include "backends/cpu/fft/kernels/butterflies-inl.hpp"
+#include "backends/cpu/fft/kernels/listing-inl.hpp"
 #include "backends/cpu/fft/kernels/odd_butterfly-inl.hpp"
 #include "backends/cpu/fft/kernels/places-inl.hpp"
 
@@ -13,9 +17,10 @@ namespace {
 
 template <class L, int N>
 HWY_INLINE auto loader(const DirectedPoints<N>& inputs, const std::byte* first) {
-  return [from = inputs.from(first)](int j) SHEAF_INLINED { return L::load_once(from(j)); };
+  return [from = inputs.from(first)](int j) SHEAF_ALWAYS_INLINE { return L::load_once(from(j)); };
 }
 
+// All lanes share their twiddle factors.
 template <class T, int N, bool Twiddled>
 void column_pass(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
                  Prefetcher* prefetcher) {
@@ -29,13 +34,15 @@ void column_pass(const KernelArguments& arguments, const std::byte* in, std::byt
     std::byte* first_out = walk.out();
     const std::byte* twiddles = walk.twiddles();
     const Points<N, std::byte> to(first_out, out_stride);
-    butterfly<N>(L(), loader<L>(inputs, first_in), [&](int k, typename L::Value x) SHEAF_INLINED {
+    butterfly<N>(L(), loader<L>(inputs, first_in), [&](int k, typename L::Value x) SHEAF_ALWAYS_INLINE {
       if constexpr (Twiddled) x = k == 0 ? L::times(x, scale) : L::multiply_all(x, twiddles, k - 1);
       L::store(x, to[k]);
     });
   } while (walk.next());
 }
 
+// Each lane has twiddle factors of its own, and its outputs become a row. The rows of a group of outputs that fills the
+// lanes are consecutive vectors, and the next group, which may overlap it, is `out_stride` further.
 template <class T, int N>
 void transposing_pass(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
                       Prefetcher* prefetcher) {
@@ -51,16 +58,18 @@ void transposing_pass(const KernelArguments& arguments, const std::byte* in, std
     const std::byte* twiddles = walk.twiddles();
     constexpr int kGroups = (N + L::kCount - 1) / L::kCount;
     Value x[N];
-    butterfly<N>(L(), loader<L>(inputs, first_in), [&](int k, Value y) SHEAF_INLINED {
+    butterfly<N>(L(), loader<L>(inputs, first_in), [&](int k, Value y) SHEAF_ALWAYS_INLINE {
       x[k] = k == 0 ? L::times(y, scale) : L::multiply(y, twiddles + (k - 1) * L::kBytes);
     });
     const Points<kGroups, std::byte> to(first_out, out_stride);
-    unrolled<kGroups>([&]<int Group>(Index<Group>) SHEAF_INLINED {
-      L::template store_transposed<N, Group>(x, [&](int row) SHEAF_INLINED { return to[Group] + row * L::kBytes; });
+    unrolled<kGroups>([&]<int Group>(Index<Group>) SHEAF_ALWAYS_INLINE {
+      L::template store_transposed<N, Group>(x,
+                                             [&](int row) SHEAF_ALWAYS_INLINE { return to[Group] + row * L::kBytes; });
     });
   } while (walk.next());
 }
 
+// As column_pass, for any odd prime `length`, with `coefficients`.
 template <class T>
 void odd_pass(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
               Prefetcher* prefetcher) {
@@ -72,42 +81,43 @@ void odd_pass(const KernelArguments& arguments, const std::byte* in, std::byte* 
   PlaceWalk<L::kBytes> walk(arguments, in, out, count, prefetcher, points);
   do {
     odd_butterfly<odd_radix_outputs(false)>(
-        L(arguments.inverse), points, static_cast<const T*>(arguments.table),
-        [&, from = walk.in()](int j) SHEAF_INLINED { return L::load(from + j * in_stride); },
-        [&, to = walk.out(), twiddles = walk.twiddles()](int k, typename L::Value x) SHEAF_INLINED {
+        L(arguments.inverse), points, reinterpret_cast<const T*>(arguments.coefficients),
+        [&, from = walk.in()](int j) SHEAF_ALWAYS_INLINE { return L::load(from + j * in_stride); },
+        [&, to = walk.out(), twiddles = walk.twiddles()](int k, typename L::Value x) SHEAF_ALWAYS_INLINE {
           if (twiddled) x = k == 0 ? L::times(x, arguments.scale) : L::multiply_all(x, twiddles, k - 1);
           L::store(x, to + k * out_stride);
         });
   } while (walk.next());
 }
 
-template <class T>
-void add_kernels(KernelSet& set) {
-  set.lanes = Lanes<T>::kCount;
-  set.vector_bytes = Lanes<T>::kBytes;
-  set.registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM ? 32 : 16;
-  set.slowness = HWY_TARGET == HWY_EMU128 ? 3 : HWY_TARGET == HWY_AVX2 ? 1 : 1.2;
-  set.odd_radix = {.middle_pass = odd_pass<T>, .last_pass = odd_pass<T>};
-  unrolled<kLargestButterfly + 1>([&]<int N>(Index<N>) {
-    if constexpr (has_whole_butterfly(N)) set.radices[N].last_pass = column_pass<T, N, false>;
-    if constexpr (has_butterfly(N)) {
-      set.radices[N].middle_pass = column_pass<T, N, true>;
-      if constexpr (N >= Lanes<T>::kCount) set.radices[N].transposing_pass = transposing_pass<T, N>;
+constexpr KernelList listed() {
+  KernelList list;
+  list.add<KernelKind::plain_pass>([]<class T, int N, class Memory>() {
+    if constexpr (N == kAnyLength) {
+      return odd_pass<T>;
+    } else {
+      return column_pass<T, N, false>;
     }
   });
+  list.add<KernelKind::twiddled_pass>([]<class T, int N, class Memory>() {
+    if constexpr (N == kAnyLength) {
+      return odd_pass<T>;
+    } else {
+      return column_pass<T, N, true>;
+    }
+  });
+  list.add<KernelKind::transposing_pass>([]<class T, int N, class Memory>() { return transposing_pass<T, N>; });
+  return list;
 }
+
+constexpr KernelEntries kKernels = kEntriesOf<listed>;
 
 }  // namespace
-
-void add_pass_kernels(KernelSet& set, Real real) {
-  real == Real::f32 ? add_kernels<float>(set) : add_kernels<double>(set);
-}
-
 }  // namespace sheaf::impl::cpu::fft::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-void sheaf::impl::cpu::fft::add_pass_kernels(KernelSet& set, int isa, Real real) {
-  SHEAF_FOR_ISA(isa, add_pass_kernels)(set, real);
-}
+namespace sheaf::impl::cpu::fft {
+KernelEntries interleaved_pass_kernels(int isa) { return *SHEAF_FOR_ISA(isa, kKernels); }
+}  // namespace sheaf::impl::cpu::fft
 #endif

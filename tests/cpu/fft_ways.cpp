@@ -1,0 +1,159 @@
+// Every way of the CPU's FFT engine, forced by its name, and the plans that it makes for made-up machines.
+
+#include <algorithm>
+#include <map>
+
+#include "tests/cpu/fft_cases.hpp"
+#include "tests/cpu/made_up.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/sweep.hpp"
+
+namespace sheaf::test {
+namespace {
+
+using impl::cpu::kGeneric;
+
+// Its caches are so small that short transforms take the ways of long ones.
+Machine cramped_machine(const std::string& isa) {
+  Machine machine = made_up(kGeneric, isa);
+  machine.level1 = {8 << 10, 4};
+  machine.level2 = {64 << 10, 4};
+  machine.fft.cold = machine.fft.revisited = 1;
+  machine.fft.shared_line_bytes = 64 << 10;
+  machine.fft.long_line_bytes = 128 << 10;
+  machine.fft.thread_bytes = 64 << 10;
+  return machine;
+}
+
+std::string complaint_about(const HandlePtr& handle, const sheaf_plan* plan, const FftCase& fft, Random& random) {
+  const std::string complaint = make_trial(fft)->execute(handle.get(), plan, random_conditions(random)).complaint();
+  return complaint.empty() ? "" : complaint + "\n" + sheaf_plan_describe(plan) + "\n" + to_text(fft);
+}
+
+// Cases that a way takes: one of the shapes, in a batch of up to `most_items`, and with up to `most_columns`.
+struct WayCases {
+  const char* mark;  // what the way leaves in a description, if anything
+  std::vector<Extents> shapes;
+  int64_t most_items = 3, most_columns = 1;
+};
+
+const std::map<std::string, WayCases> kWayCases = {
+    {"inner-loop", {"", {{12}, {227}, {6, 10}}, 3, 5}},
+    {"axis-by-axis", {", ", {{12, 20}, {5, 6, 7}, {64, 100}, {2, 3, 4, 5}}, 20, 3}},
+    {"lines", {"", {{1}, {16}, {100}, {1024}}, 40, 3}},
+    {"fused-lines", {"fused", {{256}, {960}, {1024}, {1 << 15}, {140'000}}}},
+    {"panels", {"columns", {{12}, {64}, {360}}, 1, 300}},
+    {"columns", {"columns", {{2}, {7}, {17}, {32}, {47}, {120}, {512}}, 3, 20}},
+    {"planar-columns", {"planar columns", {{4}, {34}, {120}, {512}, {17 * 19}}, 3, 20}},
+    {"fused-columns", {"fused", {{16}, {140}, {256}}, 3, 20}},
+    {"split-columns", {"split by", {{1000}, {1331}, {2048}}, 2, 12}},
+    {"across-items", {"across items", {{8}, {31}, {100}, {243}, {6, 20}, {3, 4, 5}}, 40, 3}},
+    {"across-columns", {"across columns", {{2}, {31}, {75}, {4, 6}}, 1, 150}},
+    {"one-point", {"copy", {{1}}, 40}},
+    {"lone-line", {"lone line", {{2}, {3}, {4}, {5}, {8}, {15}, {25}}, 1}},
+    {"short-lines", {" short ", {{2}, {4}, {5}, {10}, {16}, {19}, {30}, {32}}, 40}},
+    {"matrix", {"matrix", {{3}, {7}, {15}, {22}, {31}, {32}, {45}, {62}}, 10}},
+    {"planar-line", {"planar line", {{64}, {360}, {1000}, {31 * 128}}}},
+    {"line", {" line ", {{16}, {100}, {360}, {1000}, {31 * 128}}}},
+    {"long-line", {"long line", {{1 << 13}, {2 * 17 * 19 * 20}, {99'225}, {3 << 15}}, 2}},
+    {"pairs", {"untangle", {{6}, {62}, {1000}, {2 * 257}, {70'000}}}},
+    {"real-line", {"real line", {{64}, {135}, {1024}, {3375}, {17 * 48}}}},
+    {"as-complex", {"as complex", {{1}, {2}, {9}, {125}, {257}}, 10}},
+    {"four-step", {"four-step", {{125}, {2 * 101}, {9 * 1091}, {36 * 193}}}},
+    {"bluestein", {"bluestein", {{17}, {227}, {479}, {101 * 103}}}},
+    {"rader", {"rader", {{17}, {47}, {257}, {389}, {1009}}, 10}},
+};
+
+FftCase drawn_from(const WayCases& cases, Random& random) {
+  Extents shape = cases.shapes[random.index(cases.shapes.size())];
+  const auto axis_count = static_cast<int32_t>(shape.size());
+  shape.insert(shape.begin(), random.between(1, cases.most_items));
+  FftCase fft =
+      dense_fft(random.pick(kFftKinds),
+                random.pick({SHEAF_F32, SHEAF_F32, SHEAF_F64, SHEAF_F64, SHEAF_F16, SHEAF_BF16}), shape, axis_count);
+  const int64_t columns = random.chance(30) ? 1 : random.between(1, cases.most_columns);
+  if (random.chance(30)) fft = scaled(fft);
+  if (random.chance(20)) fft = split(fft);
+  if (random.chance(30)) {
+    shape = fft.shape;
+    for (int32_t axis = 1; axis <= axis_count; ++axis) shape[axis] = random.between(1, shape[axis] + 2);
+    fft = padded_from(fft, shape);
+  } else if (const bool is_complex = fft.kind == SHEAF_FFT_FORWARD || fft.kind == SHEAF_FFT_INVERSE;
+             (columns == 1 || is_complex) && random.chance(30)) {
+    fft = in_place(fft);
+  }
+  fft.poisoned = random.chance(10);
+  fft.seed = random.bits();
+  return columns > 1 ? with_columns(fft, columns) : fft;
+}
+
+// A plan is refused if the way that is forced has no part in it.
+void check_way(const std::string& isa, const std::string& name, Random& random) {
+  INFO(name << " on " << isa);
+  const WayCases& cases = kWayCases.at(name.substr(name.find('/') + 1));
+  const int wanted = std::max(settings().scaled(cases.shapes.back()[0] > 5000 ? 4 : 16), 2);
+  int ran = 0;
+  for (int attempt = 0; attempt < 100 * wanted && ran < wanted; ++attempt) {
+    const FftCase fft = drawn_from(cases, random);
+    if (size_of(fft) > static_cast<double>(settings().largest)) continue;
+    const HandlePtr handle =
+        handle_for(random.chance(50) ? cramped_machine(isa) : made_up(kGeneric, isa), random.pick({1, 1, 3}));
+    must(sheaf_handle_set_implementations(handle.get(), name.c_str()));
+    sheaf_plan* created = nullptr;
+    const sheaf_status status = create_plan(handle.get(), fft, &created);
+    const PlanPtr plan(created);
+    if (status == SHEAF_UNSUPPORTED) continue;
+    must(status);
+    REQUIRE(complaint_about(handle, created, fft, random) == "");
+    ran += std::string(sheaf_plan_describe(created)).find(cases.mark) != std::string::npos;
+  }
+  CHECK(ran == wanted);
+}
+
+TEST_CASE("Each way of the FFT runs when it is forced, and is right", "[fft-ways]") {
+  Random random(settings().seed);
+  const HandlePtr handle = open_handle();
+  const std::vector<std::string> ways = ways_of(handle.get(), "fft.simd");
+  REQUIRE(ways.size() == kWayCases.size());
+  for (const std::string& isa : isas_of(handle.get())) {
+    for (const std::string& way : ways) {
+      const bool has_fused_butterflies = isa != "sse4" && isa != "baseline";
+      if (has_fused_butterflies || !way.ends_with("fused-columns")) check_way(isa, way, random);
+    }
+  }
+}
+
+TEST_CASE("A forced way that cannot take the FFT is refused", "[fft-ways]") {
+  const HandlePtr handle = open_handle();
+  must(sheaf_handle_set_implementations(handle.get(), "fft.simd/rader"));
+  sheaf_plan* plan = nullptr;
+  CHECK(create_plan(handle.get(), dense_fft(SHEAF_FFT_FORWARD, SHEAF_F32, {64}), &plan) == SHEAF_UNSUPPORTED);
+}
+
+TEST_CASE("The FFT plans of every family are right", "[fft-ways]") {
+  Random random(settings().seed);
+  std::vector<Machine> machines = runnable_machines();
+  for (const std::string& isa : isas_of(open_handle().get())) machines.push_back(cramped_machine(isa));
+  for (const Machine& machine : machines) {
+    for (int round = 0; round < settings().scaled(60); ++round) {
+      const HandlePtr handle = handle_for(machine, random.pick({1, 2, 5}));
+      const auto fft = std::get<FftCase>(random_fft(random, 20'000));
+      REQUIRE(complaint_about(handle, plan_of(handle.get(), fft).get(), fft, random) == "");
+    }
+  }
+}
+
+TEST_CASE("Every length has a plan on every instruction set, even one that this processor lacks", "[fft-ways]") {
+  for (const char* isa : impl::cpu::isa_names()) {
+    const HandlePtr handle = handle_for(made_up(kGeneric, isa));
+    for (int64_t length = 1; length <= 300; ++length) {
+      for (const int32_t kind : {SHEAF_FFT_FORWARD, SHEAF_FFT_REAL_FORWARD, SHEAF_FFT_REAL_INVERSE}) {
+        const FftCase fft = dense_fft(kind, length % 3 == 0 ? SHEAF_F64 : SHEAF_F32, {length});
+        REQUIRE(description_of(handle, fft).starts_with(std::string("fft.simd(") + isa));
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace sheaf::test
