@@ -71,6 +71,7 @@ void add_suite_command(CLI::App& app, const SuiteCommand& suite, SuiteOptions& o
   command.add_option("--wisdom", options.wisdom, "A file that keeps the FFTW peer's plans between runs");
   command.add_option("-o,--csv", options.csv, "Also write the results to this file");
   command.add_flag("--describe", options.describe, "Print Sheaf's plan under each case");
+  command.add_flag("--ways", options.ways, "Time every way that takes a case beside the planner's choice, and no peer");
   command.add_flag("--list", options.list, "Print the cases and their targets, and run nothing");
   command.footer(std::string("A case is extents and words, joined by colons; commas list alternatives.\n") +
                  suite.words + "\nSize of the batch: cache (256 KiB, the default), memory (64 MiB) or batch=N.");

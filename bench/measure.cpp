@@ -178,7 +178,7 @@ Kernel copy_limit(Arena& arena, const Device& device, const Peers& peers, int64_
 }  // namespace
 
 Measurement measure(Workload& workload, const Device& device, const Peers& peers,
-                    const std::function<bool(const std::string& name)>& wanted, double seconds) {
+                    const std::function<bool(const std::string& name)>& wanted, double seconds, Offers rivals) {
   Measurement result;
   result.facts = workload.facts();
   // The first plan of a process also loads libraries and code, so the second is the one that is timed.
@@ -198,7 +198,8 @@ Measurement measure(Workload& workload, const Device& device, const Peers& peers
   } else {
     runners.emplace_back("copy", copy_limit(arena, device, peers, result.facts.moved_bytes / 2), false);
   }
-  for (const Offer& offer : workload.ask_all(peers)) {
+  for (Offer& offer : workload.ask_all(peers)) rivals.push_back(std::move(offer));
+  for (const Offer& offer : rivals) {
     if (!wanted(offer.name)) continue;
     try {
       Kernel run = offer.prepare();

@@ -22,8 +22,8 @@ struct Measurement {
 };
 
 // Checks Sheaf's result and each peer's, then times them and the copy limit in turns for about `seconds`. Throws if
-// Sheaf fails or is wrong. Only contenders that `wanted` accepts take part.
+// Sheaf fails or is wrong. Only contenders that `wanted` accepts take part. `rivals` join the peers.
 Measurement measure(Workload& workload, const Device& device, const Peers& peers,
-                    const std::function<bool(const std::string& name)>& wanted, double seconds);
+                    const std::function<bool(const std::string& name)>& wanted, double seconds, Offers rivals = {});
 
 }  // namespace bench

@@ -14,7 +14,7 @@ bench_prefix_from_program = get_option('bindir').contains('/') ? get_option('pre
 # Code that is not timed is compiled for a short build instead.
 bench_untimed = static_library(
   'sheaf_bench_untimed',
-  'main.cpp', 'notation.cpp', 'report.cpp', 'suite.cpp', 'text.cpp',
+  'main.cpp', 'notation.cpp', 'report.cpp', 'suite.cpp', 'text.cpp', 'ways.cpp',
   'gearshifft/extents.cpp', 'gearshifft/gearshifft.cpp', 'peers/loading.cpp',
   include_directories: [bench_includes, public_includes],
   cpp_args: '-DSHEAF_BENCH_MODULE_FOLDER="@0@"'.format(bench_prefix_from_program / bench_module_folder),

@@ -29,6 +29,7 @@ struct SuiteOptions {
   std::string csv;
   bool list = false;
   bool describe = false;
+  bool ways = false;
 };
 
 struct GearshifftOptions {

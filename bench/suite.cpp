@@ -6,6 +6,7 @@
 #include "bench/peers/loading.hpp"
 #include "bench/report.hpp"
 #include "bench/text.hpp"
+#include "bench/ways.hpp"
 
 namespace bench {
 namespace {
@@ -110,6 +111,8 @@ int run_suite(const std::string& operation_name, const Operation& operation, con
     if (options.list) std::printf("%-20s %s\n", facts.target->name, facts.label.c_str());
   }
   if (options.list) return 0;
+  const double seconds = options.seconds > 0 ? options.seconds : options.quick ? 0.06 : 0.2;
+  if (options.ways) return compare_ways(selection.workloads, options.device, seconds);
 
   const Device device(options.device);
   std::vector<Setting> settings = describe(device, options.device);
@@ -124,7 +127,6 @@ int run_suite(const std::string& operation_name, const Operation& operation, con
   };
 
   Report report(operation_name, settings, options, static_cast<int>(label_width));
-  const double seconds = options.seconds > 0 ? options.seconds : options.quick ? 0.06 : 0.2;
   size_t started = 0;
   size_t measured = 0;
   size_t failed = 0;
