@@ -7,6 +7,7 @@
 #include <numeric>
 #include <vector>
 
+#include "bench/linear_cases.hpp"
 #include "bench/scalars.hpp"
 
 namespace bench {

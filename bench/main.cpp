@@ -37,6 +37,12 @@ constexpr SuiteCommand kSuiteCommands[] = {
     {"stft", stft_operation, "The short-time FFT and its inverse; the extent is the window's",
      "Words: forward power inverse; f32 f64; hop=N; fft=N; signals=N.\n"
      "Example: 400:hop=160:fft=512:power:f32:memory"},
+    {"factor", factor_operation, "Triangular solve, inverse, log-determinant and quadratic form",
+     "Words: trsm inverse logdet density; f32 f64 c32 c64; nrhs=N or nrhs=n; factored; adjoint; interleaved.\n"
+     "Example: 4,8,16:trsm,density:nrhs=4:f64"},
+    {"product", product_operation, "Small matrix products",
+     "Extents: N, or rows x columns x depth. Words: nn nt tn tt gram; f32 f64 c32 c64; add; interleaved.\n"
+     "Example: 8,6x12x12:nn,gram:f64"},
     {"jobs", jobs_operation, "Whole jobs, beside the stacks that a user would assemble otherwise",
      "A job's case begins with its name instead of extents; --list shows them. The word small shrinks it to a trial."},
 };

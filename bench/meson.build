@@ -45,6 +45,7 @@ sheaf_bench = executable(
   'device.cpp', 'measure.cpp', 'threads.cpp', 'gearshifft/round_trip.cpp',
   'peers/fftw.cpp', 'peers/mkl.cpp', 'peers/openblas.cpp',
   'workloads/cholesky.cpp', 'workloads/fft.cpp', 'workloads/fft_probe.cpp', 'workloads/matrix.cpp',
+  'peers/linear_blas.cpp', 'workloads/factor.cpp', 'workloads/product.cpp',
   'workloads/random_data.cpp',
   include_directories: bench_includes,
   link_with: [bench_untimed, bench_jobs, bench_spectral, bench_loops],

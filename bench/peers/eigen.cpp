@@ -5,6 +5,7 @@
 #include <Eigen/Core>
 #include <utility>
 
+#include "bench/peers/linear_loops.hpp"
 #include "bench/peers/parallel.hpp"
 #include "bench/peers/peer.hpp"
 
@@ -34,11 +35,15 @@ namespace {
 #ifdef SHEAF_BENCH_EIGEN_IN_FULL
 using MatrixSizes = std::integer_sequence<int, 3, 4, 8, 16, 32>;
 using CholeskySizes = std::integer_sequence<int, 2, 3, 4, 6, 8, 12, 16>;
+using FactorSizes = std::integer_sequence<int, 2, 3, 4, 8>;
+using ProductSizes = std::integer_sequence<int, 2, 3, 4, 8, 16>;
 template <class T>
 constexpr bool kIsCompiled = true;
 #else
 using MatrixSizes = std::integer_sequence<int, 4>;
 using CholeskySizes = MatrixSizes;
+using FactorSizes = MatrixSizes;
+using ProductSizes = MatrixSizes;
 template <class T>
 constexpr bool kIsCompiled = std::is_same_v<T, double>;
 #endif
@@ -78,31 +83,80 @@ Kernel matrix_loop(const MatrixCase& matrix, int threads) {
 
 // The factorization is the one that Eigen::LLT calls, without the norm that it also computes.
 template <class T, int N>
-Kernel cholesky_loop(const CholeskyCase& cholesky, int threads) {
+int32_t factorize(T* a, int64_t n) {
   using Factorization = Eigen::internal::llt_inplace<T, Eigen::Lower>;
+  Eigen::Map<Square<T, N>> matrix(a, n, n);
+  if constexpr (N == Eigen::Dynamic) {
+    return static_cast<int32_t>(Factorization::blocked(matrix) + 1);
+  } else {
+    return static_cast<int32_t>(Factorization::unblocked(matrix) + 1);
+  }
+}
+
+// Calls `substitute` with B as a whole, or at a fixed size with each column, for which Eigen unrolls the work.
+template <class T, int N, class Substitute>
+void with_right_sides(T* b, int64_t n, int64_t columns, const Substitute& substitute) {
+  if constexpr (N == Eigen::Dynamic) {
+    if (columns > 1) return substitute(Eigen::Map<Square<T, N>>(b, n, columns));
+  }
+  for (int64_t column = 0; column < columns; ++column)
+    substitute(Eigen::Map<Eigen::Matrix<T, N, 1>>(b + column * n, n));
+}
+
+template <class T, int N>
+Kernel cholesky_loop(const CholeskyCase& cholesky, int threads) {
   const int64_t n = cholesky.order;
-  const int64_t columns = cholesky.right_sides;
-  const auto factor = [=](T* a) {
-    Eigen::Map<Square<T, N>> matrix(a, n, n);
-    if constexpr (N == Eigen::Dynamic) {
-      return static_cast<int32_t>(Factorization::blocked(matrix) + 1);
-    } else {
-      return static_cast<int32_t>(Factorization::unblocked(matrix) + 1);
-    }
-  };
-  const auto solve = [=](const T* a, T* b) {
+  const auto solve = [=, columns = cholesky.right_sides](const T* a, T* b) {
     const Eigen::Map<const Square<T, N>> lower(a, n, n);
-    const auto substitute = [&](auto right_side) {
+    with_right_sides<T, N>(b, n, columns, [&](auto right_side) {
       lower.template triangularView<Eigen::Lower>().solveInPlace(right_side);
       lower.adjoint().template triangularView<Eigen::Upper>().solveInPlace(right_side);
-    };
-    if constexpr (N == Eigen::Dynamic) {
-      if (columns > 1) return substitute(Eigen::Map<Square<T, N>>(b, n, columns));
-    }
-    for (int64_t column = 0; column < columns; ++column)
-      substitute(Eigen::Map<Eigen::Matrix<T, N, 1>>(b + column * n, n));
+    });
   };
-  return for_each_system<T>(cholesky, threads, factor, solve);
+  return for_each_system<T>(
+      cholesky, threads, [=](T* a) { return factorize<T, N>(a, n); }, solve);
+}
+
+template <class T, int N>
+Kernel factor_loop(const FactorCase& factor, int threads) {
+  const int64_t n = factor.order;
+  const auto substitute = [=](const T* a, T* b, int64_t columns, bool adjoint) {
+    const auto lower = Eigen::Map<const Square<T, N>>(a, n, n);
+    with_right_sides<T, N>(b, n, columns, [&](auto right_side) {
+      if (adjoint) return lower.adjoint().template triangularView<Eigen::Upper>().solveInPlace(right_side);
+      lower.template triangularView<Eigen::Lower>().solveInPlace(right_side);
+    });
+  };
+  // Eigen has no potri: its users solve for an identity matrix.
+  const auto invert = [=](T* a) {
+    Square<T, N> inverse = Square<T, N>::Identity(n, n);
+    for (const bool adjoint : {false, true}) substitute(a, inverse.data(), n, adjoint);
+    Eigen::Map<Square<T, N>>(a, n, n) = inverse;
+  };
+  return for_each_factor<T>(
+      factor, threads, [=](T* a) { return factorize<T, N>(a, n); },
+      [=](const T* a, T* b) { substitute(a, b, factor.right_sides, factor.adjoint); }, invert);
+}
+
+// A Gram matrix is computed whole. At a fixed size, the product that goes coefficient by coefficient is the faster one.
+template <class T, int N>
+Kernel product_loop(const ProductCase& product, int threads) {
+  const auto loop = [&](const auto& op_a, const auto& op_b) {
+    return for_each_product<T>(product, threads, [=](const T* a, const T* b, T* c) {
+      const Eigen::Map<const Square<T, N>> left(a, product.a_rows(), product.a_cols());
+      const Eigen::Map<const Square<T, N>> right(b, product.b_rows(), product.b_cols());
+      Eigen::Map<Square<T, N>> out(c, product.rows, product.cols);
+      const auto assign = [&](const auto& result) { product.adds ? out.noalias() += result : out.noalias() = result; };
+      if constexpr (N == Eigen::Dynamic) {
+        assign(op_a(left) * op_b(right));
+      } else {
+        assign(op_a(left).lazyProduct(op_b(right)));
+      }
+    });
+  };
+  const auto plain = [](const auto& matrix) { return matrix; };
+  const auto adjoint = [](const auto& matrix) { return matrix.adjoint(); };
+  return product.adjoint_a ? loop(adjoint, plain) : product.adjoint_b ? loop(plain, adjoint) : loop(plain, plain);
 }
 
 // `loop(type, size)` makes the kernel; `size` is a constant, or Eigen::Dynamic.
@@ -143,6 +197,21 @@ class EigenPeer final : public Peer {
     return offers(cholesky.type, cholesky.order, CholeskySizes(),
                   [cholesky, threads = threads_]<class T, class Size>(T, Size) {
                     return cholesky_loop<T, Size::value>(cholesky, threads);
+                  });
+  }
+
+  Offers factor(const FactorCase& factor) override {
+    return offers(factor.type, factor.order, FactorSizes(), [factor, threads = threads_]<class T, class Size>(T, Size) {
+      return factor_loop<T, Size::value>(factor, threads);
+    });
+  }
+
+  Offers product(const ProductCase& product) override {
+    if (product.adjoint_a && product.adjoint_b) return {};
+    const bool is_square = product.rows == product.cols && product.rows == product.depth;
+    return offers(product.type, is_square ? product.rows : 0, ProductSizes(),
+                  [product, threads = threads_]<class T, class Size>(T, Size) {
+                    return product_loop<T, Size::value>(product, threads);
                   });
   }
 

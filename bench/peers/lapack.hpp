@@ -25,6 +25,8 @@ enum {
   kLeft = 141
 };
 
+inline int cblas_op(bool adjoint, Type type) { return !adjoint ? kNoTrans : is_complex(type) ? kConjTrans : kTrans; }
+
 // CBLAS takes a real scalar by value and a complex one by address.
 template <class T>
 auto by_cblas_rule(const T& scalar) {

@@ -1,12 +1,13 @@
 #include <libxsmm.h>
 
+#include "bench/peers/linear_loops.hpp"
 #include "bench/peers/parallel.hpp"
 #include "bench/peers/peer.hpp"
 
 namespace bench {
 namespace {
 
-// libxsmm is column-major, and only transposes.
+// libxsmm is column-major.
 class Xsmm final : public Peer {
  public:
   explicit Xsmm(int threads) : threads_(threads) { libxsmm_init(); }
@@ -19,7 +20,29 @@ class Xsmm final : public Peer {
     return with_blas_type(matrix.type, [&]<class T>(T) { return offers<T>(matrix); });
   }
 
+  // It generates kernels for real types and an A that is not transposed. A Gram matrix is computed whole.
+  Offers product(const ProductCase& product) override {
+    if (product.adjoint_a || is_complex(product.type)) return {};
+    return product.type == Type::f32 ? products<float>(product, libxsmm_smmdispatch)
+                                     : products<double>(product, libxsmm_dmmdispatch);
+  }
+
  private:
+  template <class T, class Dispatch>
+  Offers products(const ProductCase& product, Dispatch* dispatch) const {
+    if (std::max({product.rows, product.cols, product.depth}) > 128) return {};
+    const int m = narrow(product.rows), n = narrow(product.cols), k = narrow(product.depth),
+              ldb = narrow(product.b_rows());
+    const T alpha = 1, beta = product.adds ? 1 : 0;
+    const int flags = product.adjoint_b ? LIBXSMM_GEMM_FLAG_TRANS_B : LIBXSMM_GEMM_FLAG_NONE;
+    const int prefetch = LIBXSMM_GEMM_PREFETCH_NONE;
+    const auto generated = dispatch(m, n, k, &m, &ldb, &m, &alpha, &beta, &flags, &prefetch);
+    if (generated == nullptr) return {};
+    return {{"libxsmm:jit", [=, threads = threads_] {
+               return for_each_product<T>(product, threads, [=](const T* a, const T* b, T* c) { generated(a, b, c); });
+             }}};
+  }
+
   template <class T>
   Offers offers(const MatrixCase& matrix) const {
     Offers result{{"libxsmm:loop", [matrix, threads = threads_] { return transposition<T>(matrix, threads); }}};

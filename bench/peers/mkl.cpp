@@ -3,7 +3,9 @@
 
 #include "bench/peers/fft_loops.hpp"
 #include "bench/peers/lapack.hpp"
+#include "bench/peers/linear_blas.hpp"
 #include "bench/peers/loading.hpp"
+#include "bench/peers/mkl_compact.hpp"
 #include "bench/text.hpp"
 
 namespace bench {
@@ -31,80 +33,30 @@ Library open_mkl() {
   return Library({folder + "libmkl_rt.so.2", folder + "libmkl_rt.so", folder + "intel64/libmkl_rt.so"});
 }
 
-// MKL's compact layout puts one matrix in each lane. Packing goes by groups that stay in the cache.
 template <class T>
-class CompactCholesky {
- public:
-  CompactCholesky(const Library& mkl, const CholeskyCase& cholesky, int threads)
-      : cholesky_(cholesky),
-        threads_(threads),
-        n_(narrow(cholesky.order)),
-        columns_(narrow(cholesky.right_sides)),
-        format_(mkl.get<int()>("mkl_get_format_compact")()) {
-    const auto bind = [&]<class Function>(Function*& function, const char* name) {
-      function = mkl.get<Function>("mkl_" + blas_letter(cholesky.type) + name + "_compact");
-    };
-    bind(pack_, "gepack");
-    bind(unpack_, "geunpack");
-    bind(potrf_, "potrf");
-    bind(trsm_, "trsm");
-    constexpr int64_t kMostLanes = 16;
-    const int64_t lanes_bytes = kMostLanes * (cholesky.a_elements() + cholesky.b_elements()) * sizeof(T);
-    group_ = kMostLanes * std::max<int64_t>(1, (32 << 10) / lanes_bytes);
-    for (int thread = 0; thread < threads; ++thread) {
-      scratch_.push_back({scratch_memory(group_ * cholesky.a_elements() * sizeof(T)),
-                          scratch_memory(group_ * cholesky.b_elements() * sizeof(T)), std::vector<T*>(group_)});
-    }
-  }
-
-  void operator()(const Operands& data) {
-    in_parallel((cholesky_.count + group_ - 1) / group_, threads_, [&](int64_t first, int64_t last, int thread) {
-      for (int64_t group = first; group < last; ++group) run(data, group * group_, scratch_[thread]);
+Kernel compact_cholesky(const Library& mkl, const CholeskyCase& cholesky, int threads) {
+  const int n = narrow(cholesky.order), columns = narrow(cholesky.right_sides);
+  const int triangle = cholesky.upper ? kUpper : kLower;
+  const Compact<T> routines(mkl, cholesky.type, cholesky.count, {{{n, n}, {n, columns}}}, threads);
+  return [=, compact = routines, one = T(1)](const Operands& data) mutable {
+    compact.for_each_group([&](auto& group) {
+      group.pack(0, group.in(0, data[0]));
+      if (cholesky.factors) {
+        int info = 0;
+        compact.potrf(kColMajor, triangle, n, group.packed(0), n, &info, compact.format, group.count);
+        std::fill_n(static_cast<int32_t*>(data[2]) + group.first, group.count, info);
+        group.unpack(0, group.in(0, data[0]));
+      }
+      if (!cholesky.solves()) return;
+      group.pack(1, group.in(1, data[1]));
+      for (const bool adjoint : {cholesky.upper, !cholesky.upper}) {
+        compact.trsm(kColMajor, kLeft, triangle, cblas_op(adjoint, cholesky.type), kNonUnit, n, columns,
+                     by_cblas_rule(one), group.packed(0), n, group.packed(1), n, compact.format, group.count);
+      }
+      group.unpack(1, group.in(1, data[1]));
     });
-  }
-
- private:
-  struct Scratch {
-    std::shared_ptr<std::byte> a, b;
-    std::vector<T*> pointers;
   };
-
-  void run(const Operands& data, int64_t first, Scratch& scratch) const {
-    const auto count = static_cast<int>(std::min(group_, cholesky_.count - first));
-    const auto point_at = [&](void* matrices, int64_t elements) {
-      for (int item = 0; item < count; ++item)
-        scratch.pointers[item] = static_cast<T*>(matrices) + (first + item) * elements;
-    };
-    const int triangle = cholesky_.upper ? kUpper : kLower;
-    point_at(data[0], cholesky_.a_elements());
-    pack_(kColMajor, n_, n_, scratch.pointers.data(), n_, scratch.a.get(), n_, format_, count);
-    if (cholesky_.factors) {
-      int info = 0;
-      potrf_(kColMajor, triangle, n_, scratch.a.get(), n_, &info, format_, count);
-      std::fill_n(static_cast<int32_t*>(data[2]) + first, count, info);
-      unpack_(kColMajor, n_, n_, scratch.pointers.data(), n_, scratch.a.get(), n_, format_, count);
-    }
-    if (!cholesky_.solves()) return;
-    point_at(data[1], cholesky_.b_elements());
-    pack_(kColMajor, n_, columns_, scratch.pointers.data(), n_, scratch.b.get(), n_, format_, count);
-    const T one = 1;
-    for (const bool adjoint : {cholesky_.upper, !cholesky_.upper}) {
-      const int op = !adjoint ? kNoTrans : kIsComplex<T> ? kConjTrans : kTrans;
-      trsm_(kColMajor, kLeft, triangle, op, kNonUnit, n_, columns_, by_cblas_rule(one), scratch.a.get(), n_,
-            scratch.b.get(), n_, format_, count);
-    }
-    unpack_(kColMajor, n_, columns_, scratch.pointers.data(), n_, scratch.b.get(), n_, format_, count);
-  }
-
-  CholeskyCase cholesky_;
-  int threads_, n_, columns_, format_;
-  int64_t group_;
-  std::vector<Scratch> scratch_;
-  void (*pack_)(int, int, int, T**, int, void*, int, int, int);
-  decltype(pack_) unpack_;
-  void (*potrf_)(int, int, int, void*, int, int*, int, int);
-  void (*trsm_)(int, int, int, int, int, int, int, decltype(by_cblas_rule(T())), void*, int, void*, int, int, int);
-};
+}
 
 class Mkl final : public Peer {
  public:
@@ -149,11 +101,14 @@ class Mkl final : public Peer {
     if (cholesky.count == 1) return offers;
     offers.push_back({"mkl:compact", [this, cholesky] {
                         return with_blas_type(cholesky.type, [&]<class T>(T) -> Kernel {
-                          return CompactCholesky<T>(library_, cholesky, threads_);
+                          return compact_cholesky<T>(library_, cholesky, threads_);
                         });
                       }});
     return offers;
   }
+
+  Offers factor(const FactorCase& factor) override { return mkl_offers(library_, factor, threads_); }
+  Offers product(const ProductCase& product) override { return mkl_offers(library_, product, threads_); }
 
  private:
   // A descriptor has one batch axis: `inner` if there is one, with a loop over `count` around it.

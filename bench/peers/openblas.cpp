@@ -1,4 +1,5 @@
 #include "bench/peers/lapack.hpp"
+#include "bench/peers/linear_blas.hpp"
 #include "bench/peers/loading.hpp"
 
 namespace bench {
@@ -20,21 +21,30 @@ class OpenBlas final : public Peer {
              }}};
   }
 
-  // OpenBLAS cannot see that it is called from a parallel loop, and must be told to start no threads of its own.
   Offers cholesky(const CholeskyCase& cholesky) override {
-    return {{"openblas", [this, cholesky]() -> Kernel {
-               Kernel loop = lapack_loop(library_, cholesky, threads_);
-               if (threads_ == 1 || cholesky.count == 1) return loop;
-               return [this, loop,
-                       set_threads = library_.get<void(int)>("openblas_set_num_threads")](const Operands& data) {
+    return batch_loop(cholesky.count, [this, cholesky] { return lapack_loop(library_, cholesky, threads_); });
+  }
+  Offers factor(const FactorCase& factor) override {
+    return batch_loop(factor.count, [this, factor] { return blas_loop(library_, factor, threads_); });
+  }
+  Offers product(const ProductCase& product) override {
+    return batch_loop(product.count, [this, product] { return blas_loop(library_, product, threads_); });
+  }
+
+ private:
+  // OpenBLAS cannot see that it is called from a parallel loop, and must be told to start no threads of its own.
+  Offers batch_loop(int64_t count, const std::function<Kernel()>& make_loop) const {
+    if (threads_ == 1 || count == 1) return {{"openblas", make_loop}};
+    auto* set_threads = library_.get<void(int)>("openblas_set_num_threads");
+    return {{"openblas", [=, threads = threads_]() -> Kernel {
+               return [=, loop = make_loop()](const Operands& data) {
                  set_threads(1);
                  loop(data);
-                 set_threads(threads_);
+                 set_threads(threads);
                };
              }}};
   }
 
- private:
   template <class T>
   Kernel matrix_loop(const MatrixCase& matrix) const {
     const T alpha = scalar_as<T>(matrix.alpha());

@@ -68,6 +68,8 @@ class Peer {
   virtual Offers fft(const FftCase& /*fft*/) { return {}; }
   virtual Offers matrix(const MatrixCase& /*matrix*/) { return {}; }
   virtual Offers cholesky(const CholeskyCase& /*cholesky*/) { return {}; }
+  virtual Offers factor(const FactorCase& /*factor*/) { return {}; }
+  virtual Offers product(const ProductCase& /*product*/) { return {}; }
   // For a job whose stack needs the library's headers, and so is written in its module. `label` is the job's case.
   virtual Offers job(const std::string& /*label*/, const Extents& /*sizes*/) { return {}; }
 

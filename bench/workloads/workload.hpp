@@ -117,6 +117,8 @@ Operation cholesky_operation();
 Operation dct_operation();
 Operation convolution_operation();
 Operation stft_operation();
+Operation factor_operation();
+Operation product_operation();
 Operation jobs_operation();
 
 Planned plan_fft(const FftCase& fft, const Device& device);
