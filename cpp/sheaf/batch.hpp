@@ -17,6 +17,8 @@ struct MatrixBatch {
   bool by_pointer = false;  // the data is an array of `count` pointers, and batch_stride is ignored
 
   constexpr MatrixBatch as_pointer_array() const { return {count, rows, cols, 0, row_stride, col_stride, true}; }
+  // The first matrix, for each of `items`. A plan takes this with Flags::broadcast.
+  constexpr MatrixBatch broadcast(int64_t items) const { return {items, rows, cols, 0, row_stride, col_stride}; }
 };
 
 namespace detail {
@@ -50,6 +52,12 @@ inline MatrixBatch row_major(int64_t count, int64_t rows, int64_t cols) {
 }
 inline MatrixBatch col_major(int64_t count, int64_t rows, int64_t cols) {
   return detail::untyped(sheaf_col_major(SHEAF_F32, count, rows, cols));
+}
+
+// With a batch_stride of 1, and the others padded to suit the cache. Interleaved<T> owns such storage.
+template <Element T>
+MatrixBatch interleaved(int64_t count, int64_t rows, int64_t cols) {
+  return detail::untyped(sheaf_interleaved(kDtype<T>, count, rows, cols));
 }
 
 // A batch's data: whatever converts to a span of its elements or, for a pointer array, to a span of pointers.

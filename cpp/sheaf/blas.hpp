@@ -9,6 +9,7 @@
 
 #include "sheaf/cholesky.hpp"
 #include "sheaf/matrix.hpp"
+#include "sheaf/triangular.hpp"
 
 namespace sheaf {
 
@@ -208,6 +209,50 @@ void posv_batch(const Handle& handle, Layout layout, Triangle uplo, int64_t n, i
                          detail::Extents{layout, n, n, batch_size}.data("a", a, lda, stride_a), lda, stride_a,
                          detail::Extents{layout, n, nrhs, batch_size}.data("b", b, ldb, stride_b), ldb, stride_b,
                          batch_size, detail::info_origin(info, batch_size), stream));
+}
+
+template <detail::Output A>
+void potri_batch(const Handle& handle, Layout layout, Triangle uplo, int64_t n, A&& a, int64_t lda, int64_t stride_a,
+                 int64_t batch_size, ConstInfo info = {}, void* stream = nullptr) {
+  check(sheaf_potri_batch(handle.get(), kDtype<detail::ValueOf<A>>, detail::code(layout), detail::code(uplo), n,
+                          detail::Extents{layout, n, n, batch_size}.data("a", a, lda, stride_a), lda, stride_a,
+                          batch_size, detail::info_origin(info, batch_size), stream));
+}
+
+template <detail::Output B>
+void trsm_batch(const Handle& handle, Layout layout, Side side, Triangle uplo, Op trans, Diagonal diag, int64_t m,
+                int64_t n, Scalar alpha, detail::Input<B> a, int64_t lda, int64_t stride_a, B&& b, int64_t ldb,
+                int64_t stride_b, int64_t batch_size, void* stream = nullptr) {
+  const int64_t order = side == Side::right ? n : m;
+  const detail::Extents triangles{layout, order, order, batch_size};
+  check(sheaf_trsm_batch(handle.get(), kDtype<detail::ValueOf<B>>, detail::code(layout), detail::code(side),
+                         detail::code(uplo), detail::code(trans), detail::code(diag), m, n, &alpha,
+                         triangles.read(trans, alpha).data("a", a, lda, stride_a), lda, stride_a,
+                         detail::Extents{layout, m, n, batch_size}.data("b", b, ldb, stride_b), ldb, stride_b,
+                         batch_size, stream));
+}
+
+template <detail::Output C>
+void gemm_batch(const Handle& handle, Layout layout, Op transa, Op transb, int64_t m, int64_t n, int64_t k,
+                Scalar alpha, detail::Input<C> a, int64_t lda, int64_t stride_a, detail::Input<C> b, int64_t ldb,
+                int64_t stride_b, Scalar beta, C&& c, int64_t ldc, int64_t stride_c, int64_t batch_size,
+                void* stream = nullptr) {
+  const detail::Extents left{layout, m, k, batch_size}, right{layout, k, n, batch_size}, out{layout, m, n, batch_size};
+  check(sheaf_gemm_batch(handle.get(), kDtype<detail::ValueOf<C>>, detail::code(layout), detail::code(transa),
+                         detail::code(transb), m, n, k, &alpha, left.read(transa, alpha).data("a", a, lda, stride_a),
+                         lda, stride_a, right.read(transb, alpha).data("b", b, ldb, stride_b), ldb, stride_b, &beta,
+                         out.data("c", c, ldc, stride_c), ldc, stride_c, batch_size, stream));
+}
+
+template <detail::Output C>
+void herk_batch(const Handle& handle, Layout layout, Triangle uplo, Op trans, int64_t n, int64_t k, double alpha,
+                detail::Input<C> a, int64_t lda, int64_t stride_a, double beta, C&& c, int64_t ldc, int64_t stride_c,
+                int64_t batch_size, void* stream = nullptr) {
+  const Scalar scale = alpha, old_scale = beta;
+  const detail::Extents left{layout, n, k, batch_size}, out{layout, n, n, batch_size};
+  check(sheaf_herk_batch(handle.get(), kDtype<detail::ValueOf<C>>, detail::code(layout), detail::code(uplo),
+                         detail::code(trans), n, k, &scale, left.read(trans, scale).data("a", a, lda, stride_a), lda,
+                         stride_a, &old_scale, out.data("c", c, ldc, stride_c), ldc, stride_c, batch_size, stream));
 }
 
 template <detail::OutputPointers B>

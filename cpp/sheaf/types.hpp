@@ -36,6 +36,8 @@ enum class Flags : uint32_t {
   broadcast = SHEAF_BROADCAST,
   destroy_input = SHEAF_DESTROY_INPUT,
   half_arithmetic = SHEAF_HALF_ARITHMETIC,
+  factored = SHEAF_FACTORED,
+  both_triangles = SHEAF_BOTH_TRIANGLES,
   orthogonalize = SHEAF_ORTHOGONALIZE,
   correlate = SHEAF_CORRELATE,
   center_frames = SHEAF_CENTER_FRAMES,

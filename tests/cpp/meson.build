@@ -1,5 +1,5 @@
 wrapper_tests = executable(
-  'wrapper-tests', 'wrapper.cpp', 'spectral.cpp',
+  'wrapper-tests', 'wrapper.cpp', 'linear_algebra.cpp', 'spectral.cpp',
   cpp_args: '-DSHEAF_EXPECTED_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [catch_dep, support_dep, sheaf_dep],
   override_options: unoptimised,

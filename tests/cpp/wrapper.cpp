@@ -4,6 +4,7 @@
 #include <sheaf/sheaf.hpp>
 #include <vector>
 
+#include "tests/cpp/refusal.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/oracle.hpp"
 
@@ -34,16 +35,6 @@ Doubles counting(size_t size) {
 template <class Range>
 auto but_last(Range& range) {
   return std::span(range).first(range.size() - 1);
-}
-
-std::string refusal(const std::function<void()>& call, sheaf_status status = SHEAF_INVALID_ARGUMENT) {
-  try {
-    call();
-  } catch (const sheaf::Error& error) {
-    CHECK(error.status() == status);
-    return error.what();
-  }
-  return "no exception";
 }
 
 template <class Found, class Expected>
