@@ -137,7 +137,16 @@ void remove_surprises(Case& test_case) {
   const auto announce = [](Shift& shift, uint32_t flags) {
     if (shift != 0 || (flags & SHEAF_IN_PLACE) == 0) shift.reset();
   };
-  std::visit([](auto& alternative) { alternative.misalignment = 0; }, test_case);
+  const auto remove_common = [&]<class Alternative>(Alternative& alternative) {
+    if constexpr (SpectralCase<Alternative>) {
+      alternative.array.misalignment = 0;
+      announce(alternative.array.shift, alternative.array.flags);
+      alternative.array.second_shift.reset();
+    } else {
+      alternative.misalignment = 0;
+    }
+  };
+  std::visit(remove_common, test_case);
   if (auto* fft = std::get_if<FftCase>(&test_case)) {
     announce(fft->shift, fft->flags);
     fft->part_distance = 0;

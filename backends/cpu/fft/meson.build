@@ -1,7 +1,8 @@
 fft_planner_library = static_library(
   'sheaf_cpu_fft',
   'columns/columns.cpp', 'columns/split_panel.cpp',
-  'items/across_items.cpp', 'items/item_layout.cpp', 'items/item_passes.cpp', 'items/item_schedule.cpp',
+  'items/across_items.cpp', 'items/item_layout.cpp', 'items/item_moves.cpp', 'items/item_passes.cpp',
+  'items/item_schedule.cpp',
   'lines/as_complex.cpp', 'lines/bluestein.cpp', 'lines/four_step.cpp', 'lines/line_passes.cpp',
   'lines/long_line.cpp', 'lines/pairs.cpp', 'lines/rader.cpp', 'lines/real_passes.cpp', 'lines/short_lines.cpp',
   'lines/staging.cpp',

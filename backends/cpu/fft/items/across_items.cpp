@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/cpu/fft/items/item_moves.hpp"
 #include "backends/cpu/fft/items/item_passes.hpp"
 
 namespace sheaf::impl::cpu::fft {
@@ -41,7 +42,6 @@ class ItemPlanner {
   }
 
  private:
-  using Places = std::vector<ButterflyPlace>;
   using Slot = ItemLayout::Slot;
 
   // How many columns to take at a time. It leaves no remainder of less than a vector.
@@ -57,21 +57,6 @@ class ItemPlanner {
     return width;
   }
 
-  // Where the contiguous runs of an item begin, on one side in memory.
-  std::vector<int64_t> run_offsets(bool input, int64_t runs) const {
-    std::vector<int64_t> offsets{0};
-    for (size_t index = 0; std::ssize(offsets) < runs; ++index) {
-      const FftAxis& axis = task_.axes[index];
-      std::vector<int64_t> inner;
-      for (const int64_t offset : offsets) {
-        for (int64_t row = 0; row < (input ? axis.in_extent : task_.out_extent(index)); ++row)
-          inner.push_back(offset + row * (input ? axis.in_stride : axis.out_stride));
-      }
-      offsets = std::move(inner);
-    }
-    return offsets;
-  }
-
   void add_moves(Chain& chain, Place buffer, const std::vector<Slot>& slots, bool input) {
     const auto add = [&](StepPtr step) { chain.add(input ? kIn : buffer, input ? buffer : kOut, std::move(step)); };
     if (!(input ? task_.split_in : task_.split_out)) return add(move(slots, input));
@@ -81,50 +66,21 @@ class ItemPlanner {
     add(on_imaginary_parts(input, move(parts[1], input)));
   }
 
-  Kernel move_kernel(ElementType type, bool input) const {
-    if (!are_columns_)
-      return set_.kernel(input ? KernelKind::gather_items : KernelKind::scatter_items, kAnyLength, type.real);
-    if (type.complex)
-      return set_.kernel(input ? KernelKind::gather_complex_columns : KernelKind::scatter_complex_columns);
-    return set_.kernel(input ? KernelKind::gather_real_columns : KernelKind::scatter_real_columns);
-  }
-
   // Between one array in memory and the buffer.
   StepPtr move(const std::vector<Slot>& slots, bool input) {
-    const ElementType type = input ? task_.in_type() : task_.out_type();
-    const ItemScalars scalars(task_, input);
-    const int64_t each = !are_columns_ ? set_.lanes : type.complex ? 2 : 1;
-    Places places;
-    std::vector<int32_t> offsets;
-    std::vector<double> weights;
-    const Slot* run = slots.data();
-    for (const int64_t run_offset : run_offsets(input, scalars.count / scalars.run)) {
-      for (int64_t next = 0; next < scalars.run; next += each) {
-        const int64_t first = std::min(next, scalars.run - each);
-        const int64_t memory = run_offset + first * bytes_of(type.real);
-        places.push_back({input ? memory : 0, input ? 0 : memory, 0});
-        for (const Slot& slot : std::span(run + first, each)) {
-          offsets.push_back(slot.offset);
-          weights.push_back(slot.weight);
-        }
-      }
-      run += scalars.run;
+    ItemSide side{input,
+                  input ? task_.in_type() : task_.out_type(),
+                  are_columns_,
+                  input ? task_.items.in_step : task_.items.out_step,
+                  {},
+                  ItemScalars(task_, input).run,
+                  input ? task_.cold_in : task_.cold_out};
+    for (size_t index = 0; index < task_.axes.size(); ++index) {
+      const FftAxis& axis = task_.axes[index];
+      side.axes.push_back(input ? Dimension{axis.in_extent, axis.in_stride}
+                                : Dimension{task_.out_extent(index), axis.out_stride});
     }
-    constexpr int kRowsAhead = 4;
-    KernelArguments arguments{.in_step = input ? task_.items.in_step : bytes_,
-                              .out_step = input ? bytes_ : task_.items.out_step,
-                              .in_lookahead = are_columns_ && input && task_.cold_in ? kRowsAhead : 0,
-                              .out_lookahead = are_columns_ && !input && task_.cold_out ? kRowsAhead : 0,
-                              .slots = builder_.offset_table(offsets)};
-    if (are_columns_ || std::any_of(weights.begin(), weights.end(), [](double weight) { return weight != 1; })) {
-      weights.resize(round_up(std::ssize(weights), 2));
-      arguments.weights = builder_.table(std::ssize(weights) / 2, [&](const auto& append) {
-        for (size_t index = 0; index < weights.size(); index += 2) append({weights[index], weights[index + 1]});
-      });
-    }
-    auto step = std::make_unique<KernelStep>(move_kernel(type, input), arguments, std::move(places));
-    step->work = std::ssize(offsets) * bytes_of(builder_.real);
-    return step;
+    return item_move(builder_, set_, side, slots, bytes_);
   }
 
   Builder& builder_;

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "backends/cpu/fft/plan/loops.hpp"
+#include "backends/cpu/fft/steps/run.hpp"
 
 namespace sheaf::impl::cpu {
 namespace {
@@ -26,7 +27,7 @@ class SimdFftPlan final : public FftPlan {
       scratch.in_imaginary = byte_distance(in[0], in[1]);
       scratch.out_imaginary = byte_distance(out[0], out[1]);
     }
-    root_->run(static_cast<const std::byte*>(in[0]), static_cast<std::byte*>(out[0]), 1, scratch);
+    fft::run_root(*root_, in[0], out[0], scratch, context.upcoming);
   }
 
  private:
