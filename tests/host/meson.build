@@ -25,7 +25,7 @@ dl_dep = cpp.find_library('dl', required: false)
 reload = executable('reload', 'reload.c', include_directories: test_includes, dependencies: dl_dep)
 test('reload', reload, args: libsheaf, suite: 'host', env: test_environment, timeout: test_timeout)
 foreach name, openmp : {'late-load': dependency('openmp', language: 'c'), 'no-openmp': []}
-  test(name, executable(name, 'late_load.c', include_directories: test_includes, dependencies: [dl_dep, openmp]),
+  test(name, executable(name, 'late_load.c', include_directories: test_includes, dependencies: [dl_dep, dependency('threads'), openmp]),
        args: libsheaf, suite: 'host', env: test_environment + {'OMP_NUM_THREADS': '1'}, timeout: test_timeout)
 endforeach
 

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <climits>
 #include <csignal>
 #include <utility>
 
@@ -31,12 +32,13 @@ struct Job {
   FunctionRef<void(int worker)> work;
 };
 
-// A mailbox goes from idle to offered, and then either back, or through running and done.
-enum State : uint32_t { idle, reserved, offered, running, awaited, done };
+// A mailbox without a thread is vacant. One with a thread goes from idle to offered, and then either back, or through
+// running and done. Whoever changes it to reserved has it to themselves.
+enum State : uint32_t { vacant, idle, reserved, offered, running, awaited, done };
 
 // One for each thread.
 struct alignas(2 * kCacheLineBytes) Mailbox {
-  std::atomic<uint32_t> state{idle};
+  std::atomic<uint32_t> state{vacant};
   std::atomic<uint32_t> asleep{0};
   const Job* job = nullptr;
   int worker = 0;
@@ -44,20 +46,9 @@ struct alignas(2 * kCacheLineBytes) Mailbox {
 
 // All of this is constant-initialised and never destroyed, so calls work in static constructors and destructors.
 Mailbox mailboxes[kMostWorkers - 1];
-std::atomic<int> thread_count{0};
-std::atomic<bool> is_growing{false};
+std::atomic<int> mailboxes_in_use{0};
 std::atomic<bool> all_were_busy{false};
-std::atomic<bool> lost_in_fork{false};
-
-// A child of fork has none of the threads, and starts its own when it next has work.
-[[gnu::constructor]] void watch_for_fork() {
-  pthread_atfork(nullptr, nullptr, [] {
-    for (Mailbox& mailbox : mailboxes) mailbox.state = idle;
-    thread_count = 0;
-    is_growing = false;
-    lost_in_fork = true;
-  });
-}
+std::atomic<bool> main_has_ended{false};
 
 // The standard library's waiting keeps counts of its own, which a fork would leave wrong.
 void sleep_while(std::atomic<uint32_t>& word, uint32_t value) {
@@ -82,16 +73,41 @@ bool soon_becomes(const Mailbox& mailbox, State wanted) {
 
 bool change(Mailbox& mailbox, uint32_t from, State to) { return mailbox.state.compare_exchange_strong(from, to); }
 
+void wake_thread(Mailbox& mailbox) {
+  if (mailbox.asleep != 0 && mailbox.asleep.exchange(0) != 0) wake_sleeper(mailbox.asleep);
+}
+
+void* serve(void* own_mailbox);
+
+// Leaves the mailbox reserved if it was vacant and now has a thread.
+bool start_thread(Mailbox& mailbox) {
+  if (mailbox.state != vacant || !change(mailbox, vacant, reserved)) return false;
+  // The host's signals go to its own threads. Those that an instruction raises stay open, for its handlers to see.
+  sigset_t blocked, callers;
+  sigfillset(&blocked);
+  for (const int signal : {SIGBUS, SIGFPE, SIGILL, SIGSEGV}) sigdelset(&blocked, signal);
+  pthread_sigmask(SIG_SETMASK, &blocked, &callers);
+  pthread_t thread{};
+  const bool started = pthread_create(&thread, nullptr, serve, &mailbox) == 0;
+  pthread_sigmask(SIG_SETMASK, &callers, nullptr);
+  if (started) pthread_detach(thread);
+  if (!started) mailbox.state = vacant;
+  return started;
+}
+
 // Tries the thread with the worker's number first, so that the same data goes to the same core in each call.
 Mailbox* send_offer(const Job& job, int worker) {
-  const int count = thread_count;
+  const int count = mailboxes_in_use;
   for (int step = 0; step < count; ++step) {
     Mailbox& mailbox = mailboxes[(worker - 1 + step) % count];
-    if (mailbox.state.load(std::memory_order_relaxed) != idle || !change(mailbox, idle, reserved)) continue;
+    if (!(mailbox.state == idle && change(mailbox, idle, reserved)) && !start_thread(mailbox)) {
+      if (mailbox.state == vacant) return nullptr;  // if one thread cannot start, no other can
+      continue;
+    }
     mailbox.job = &job;
     mailbox.worker = worker;
     mailbox.state = offered;
-    if (mailbox.asleep != 0 && mailbox.asleep.exchange(0) != 0) wake_sleeper(mailbox.asleep);
+    wake_thread(mailbox);
     return &mailbox;
   }
   if (!all_were_busy) all_were_busy = true;
@@ -137,7 +153,7 @@ void await_offer(Mailbox& mailbox) {
     if (soon_becomes(mailbox, offered)) return;
   } while (now_in_nanoseconds() < deadline);
   mailbox.asleep = 1;
-  if (mailbox.state != offered) sleep_while(mailbox.asleep, 1);
+  if (mailbox.state != offered && !main_has_ended) sleep_while(mailbox.asleep, 1);
   mailbox.asleep = 0;
 }
 
@@ -147,40 +163,51 @@ void* serve(void* own_mailbox) {
   for (int core_count = 0;;) {
     follow_allowed_cores(core_count);
     await_offer(mailbox);
+    if (main_has_ended && change(mailbox, idle, vacant)) return nullptr;
     if (!change(mailbox, offered, running)) continue;
     take_part(*mailbox.job, mailbox.worker);
     if (mailbox.state.exchange(done) == awaited) wake_sleeper(mailbox.state);
     // Several callers at once need more threads than any one of them prepared. Starting one here costs them nothing.
-    if (all_were_busy && all_were_busy.exchange(false)) prepare(std::min(thread_count + 2, core_count));
+    if (all_were_busy && all_were_busy.exchange(false)) prepare(std::min(mailboxes_in_use + 2, core_count));
   }
 }
 
-// The host's signals go to its own threads. Those that an instruction raises stay open, for its handlers to see.
-bool start_thread(Mailbox& mailbox) {
-  sigset_t blocked, callers;
-  sigfillset(&blocked);
-  for (const int signal : {SIGBUS, SIGFPE, SIGILL, SIGSEGV}) sigdelset(&blocked, signal);
-  pthread_sigmask(SIG_SETMASK, &blocked, &callers);
-  pthread_t thread{};
-  const bool started = pthread_create(&thread, nullptr, serve, &mailbox) == 0;
-  pthread_sigmask(SIG_SETMASK, &callers, nullptr);
-  if (started) pthread_detach(thread);
-  return started;
+// A process whose main thread calls pthread_exit ends with its last thread. From then on an idle thread ends instead of
+// sleeping, and an offer starts it again.
+void watch_for_end_of_main() {
+  static const pthread_key_t key = [] {
+    pthread_key_t made = PTHREAD_KEYS_MAX;
+    pthread_key_create(&made, [](void* /*value*/) {
+      main_has_ended = true;
+      for (Mailbox& mailbox : mailboxes) wake_thread(mailbox);
+    });
+    return made;
+  }();
+  if (gettid() == getpid()) pthread_setspecific(key, mailboxes);
+}
+
+// A child of fork has none of the threads. Its offers start new ones.
+[[gnu::constructor]] void watch_the_process() {
+  watch_for_end_of_main();
+  pthread_atfork(nullptr, nullptr, [] {
+    for (int index = 0; index < mailboxes_in_use; ++index) mailboxes[index].state = vacant;
+    main_has_ended = false;
+    watch_for_end_of_main();
+  });
 }
 
 }  // namespace
 
 void prepare(int workers) {
   const int wanted = std::min(workers, kMostWorkers) - 1;
-  if (thread_count >= wanted || is_growing.exchange(true)) return;
-  while (thread_count < wanted && start_thread(mailboxes[thread_count])) ++thread_count;
-  is_growing = false;
+  for (int known = mailboxes_in_use; known < wanted && !mailboxes_in_use.compare_exchange_weak(known, wanted);) {
+  }
+  for (int index = 0; index < wanted; ++index) {
+    if (start_thread(mailboxes[index])) mailboxes[index].state = idle;
+    if (mailboxes[index].state == vacant) return;
+  }
 }
 
-void offer(int workers, FunctionRef<void(int worker)> work) {
-  // A plan that was made before the fork prepared threads that this process lacks.
-  if (lost_in_fork.load(std::memory_order_relaxed)) prepare(workers);
-  take_part({workers, work}, 0);
-}
+void offer(int workers, FunctionRef<void(int worker)> work) { take_part({workers, work}, 0); }
 
 }  // namespace sheaf::impl::cpu::pool
