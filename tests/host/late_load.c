@@ -1,32 +1,36 @@
-/* A host that runs an OpenMP region and forks, and whose child is the first to load the library. Built without OpenMP,
- * it shows that OMP_NUM_THREADS holds in a process that has no such runtime. */
+/* Hosts that load the library late, with OMP_NUM_THREADS=1. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/host/loaded_fft.h"
 
+static void transform_on(const char* file, int setting, int expected_threads) {
+  void* library = dlopen(file, RTLD_NOW);
+  if (library == NULL) fprintf(stderr, "%s\n", dlerror());
+  if (library == NULL || !transforms(library, setting)) exit(1);
+  if (thread_count() == expected_threads) return;
+  fprintf(stderr, "the process has %d threads, not %d\n", thread_count(), expected_threads);
+  exit(1);
+}
+
 int main(int argc, char** argv) {
-  int status = 1;
   if (argc != 2) return 2;
 #ifdef _OPENMP
-  const int threads = 3, expected = 3;
+  /* The parent runs a region and forks, and the child is the first to load the library. */
+  int status = 1;
 #pragma omp parallel num_threads(2)
   (void)getpid();
+  if (fork() != 0) return wait(&status) < 0 || status != 0;
+  transform_on(argv[1], 3, 3);
+  return 0;
 #else
-  const int threads = 0, expected = 1;
+  /* The variable holds without a runtime. The process then ends with its last thread, so Sheaf's must end too. */
+  transform_on(argv[1], 0, 1);
+  transform_on(argv[1], 3, 3);
+  pthread_exit(NULL);
 #endif
-  if (fork() == 0) {
-    alarm(300);
-    void* library = dlopen(argv[1], RTLD_NOW);
-    if (library == NULL) fprintf(stderr, "%s\n", dlerror());
-    if (library == NULL || !transforms(library, threads)) return 1;
-    /* The process then ends with its last thread, so Sheaf's must end too. */
-    if (thread_count() == expected) pthread_exit(NULL);
-    fprintf(stderr, "the child has %d threads, not %d\n", thread_count(), expected);
-    return 1;
-  }
-  return wait(&status) < 0 || status != 0;
 }
