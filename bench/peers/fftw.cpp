@@ -132,7 +132,11 @@ class Fftw final : public Peer {
   }
 
   FftLibrary fft_library() override {
-    const auto planner = [this](const FftCase& fft, int threads) { return plan_in_parts(fft, threads, true); };
+    // To measure a longer line takes FFTW minutes.
+    constexpr int64_t kLongestMeasured = 1 << 18;
+    const auto planner = [this](const FftCase& fft, int threads) {
+      return plan_in_parts(fft, threads, fft.lengths.back() <= kLongestMeasured);
+    };
     return {"fftw", planner, settings_.threads, false};
   }
 
