@@ -9,7 +9,9 @@ namespace sheaf::impl {
 inline double estimated_nanoseconds(const CholeskyProblem& problem, int vector_bytes) {
   const auto order = static_cast<double>(problem.order);
   const auto rhs_count = static_cast<double>(problem.rhs_count);
-  const double products = order * order * ((problem.factors() ? order / 6 : 0) + rhs_count);
+  // A solve has two substitutions, and an inverse a third of their work.
+  const double task = problem.task == CholeskyTask::solve ? 1 : problem.task == CholeskyTask::inverse ? 1.0 / 3 : 0.5;
+  const double products = order * order * ((problem.factors() ? order / 6 : 0) + task * rhs_count);
   const double moves = order * (order * 0.6 + rhs_count);
   const double pivots = order * (problem.factors() ? 10 : 3) * (problem.type.complex ? 0.25 : 1);
   const double vectors = static_cast<double>(problem.count) * problem.type.bytes() / vector_bytes;

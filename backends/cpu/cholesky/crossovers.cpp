@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/common/cholesky/estimate.hpp"
+#include "backends/cpu/cholesky/core/upcoming_systems.hpp"
 #include "backends/cpu/cholesky/lapack/openblas.hpp"
 #include "backends/cpu/machine/conflicts.hpp"
 #include "backends/cpu/simd/isa.hpp"
@@ -15,7 +16,8 @@ namespace {
 constexpr Orders kReproducibleLanes{32, 32, 24, 24};
 
 bool is_interleaved(const CholeskyProblem& problem) {
-  return problem.a.batch == 1 && (problem.rhs_count == 0 || problem.b.batch == 1);
+  return problem.a.batch == 1 && (problem.rhs_count == 0 || problem.b.batch == 1) &&
+         (!problem.mean || problem.mean->batch == 1);
 }
 
 int64_t bytes_per_system(const CholeskyProblem& problem) {
@@ -81,13 +83,19 @@ bool lanes_pay_off(const CholeskyProblem& problem, const Planner& planner, int l
   if (planner.reproducible()) return problem.order <= kReproducibleLanes.of(problem.type);
   if (problem.count == 1) return false;
   const Machine& machine = machine_of(planner);
+  // From a few strips on, the blocked kernel loses nothing to empty lanes. It packs no matrix, and a shared B only
+  // once.
+  if (problem.rhs_count >= 8 * lanes + problem.order && problem.a.batch != 1) return false;
   const bool narrow = problem.rhs_count < lanes;
   const bool mostly_factors = problem.factors() && (narrow || 6 * problem.rhs_count <= problem.order);
   // The blocked kernel fills its vectors with the right-hand sides of all systems that share a matrix.
   const bool fills_strips = !narrow || problem.shares_matrix();
-  const Orders& crossovers = mostly_factors ? machine.cholesky.lanes_factor
-                             : fills_strips ? machine.cholesky.lanes_wide_solve
-                                            : machine.cholesky.lanes_narrow_solve;
+  const CholeskyCosts& costs = machine.cholesky;
+  const Orders& crossovers = problem.task == CholeskyTask::inverse ? costs.lanes_inverse
+                             : mostly_factors                      ? costs.lanes_factor
+                             : !fills_strips                       ? costs.lanes_narrow_solve
+                             : problem.factors()                   ? costs.lanes_factor_and_wide_solve
+                                                                   : costs.lanes_wide_solve;
   const bool halved = lanes * bytes_of(problem.type.real) < machine.vector_bytes;
   const double crossover = crossovers.of(problem.type) * (halved ? 0.55 : 1);
 
@@ -104,6 +112,7 @@ bool in_place_pays_off(const CholeskyProblem& problem, const Planner& planner) {
   if (!is_interleaved(problem) || (planner.reproducible() && problem.type.complex)) return false;
   const Machine& machine = machine_of(planner);
   const CholeskyCosts& costs = machine.cholesky;
+  if (reads_only_diagonal(problem)) return true;
   // A narrow solve reads each element too seldom to repay a copy.
   const bool narrow = problem.rhs_count <= 4;
   if (narrow && !problem.factors() && sets_reached(problem, machine) >= 32) return true;
@@ -126,16 +135,13 @@ bool blocked_pays_off(const CholeskyProblem& problem, const Planner& planner) {
   if (!is_huge && !(leaves_threads_idle && problem.order > costs.lapack_threaded.of(problem.type))) return true;
 
   const OpenBlas* library = OpenBlas::open_for(problem.order, std::max(problem.order, problem.rhs_count));
-  if (library == nullptr) return true;
-  const int64_t its_threads = library->threads() > 1
-                                  ? library->threads()
-                                  : std::min<int64_t>({planner.threads(), problem.count, library->most_callers()});
-  return its_threads < (is_huge ? own_threads : 2 * own_threads);
+  return library == nullptr || library->threads_for(problem.count, planner.threads()) < (is_huge ? 1 : 2) * own_threads;
 }
 
 bool prefetching_pays_off(const CholeskyProblem& problem, const Machine& machine) {
   const int64_t bytes = bytes_per_system(problem);
-  return bytes <= machine.level2.bytes && capped_product(problem.count, bytes) > 2 * machine.level2.bytes;
+  return !reads_only_diagonal(problem) && bytes <= machine.level2.bytes &&
+         capped_product(problem.count, bytes) > 2 * machine.level2.bytes;
 }
 
 Work work_of(const CholeskyProblem& problem, const Machine& machine, int64_t tasks) {

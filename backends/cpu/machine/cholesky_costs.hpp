@@ -14,8 +14,8 @@ struct Orders {
   }
 };
 
-// What cholesky/crossovers.cpp knows about a family of processors. The defaults describe a generic one. To measure a
-// crossover, time both implementations by name with sheaf-bench, on orders around it.
+// What the planners of cholesky/ and product/ know about a family of processors. The defaults describe a generic one.
+// To measure a crossover, time both implementations by name with sheaf-bench, on orders around it.
 struct CholeskyCosts {
   // What to multiply estimated_nanoseconds by.
   double slowness = 1.5;
@@ -28,6 +28,8 @@ struct CholeskyCosts {
   Orders lanes_factor{114, 76, 72, 54};
   Orders lanes_narrow_solve{122, 58, 92, 44};
   Orders lanes_wide_solve{52, 36, 38, 30};
+  Orders lanes_factor_and_wide_solve{52, 36, 38, 30};
+  Orders lanes_inverse{200, 160, 160, 120};
 
   // cholesky.lanes works on batch-interleaved storage without copying it while a system has at most so many elements
   // in use: for each set of the first-level cache that they reach, and in all. Complex numbers have lower limits, since
@@ -39,6 +41,15 @@ struct CholeskyCosts {
   // The orders at which OpenBLAS overtakes cholesky.blocked: with several threads against one, and thread for thread.
   Orders lapack_threaded{960, 768, 768, 560};
   Orders lapack_serial{1440, 1024, 1024, 768};
+
+  // The cycles by which product/schedules.cpp compares the ways to multiply. A vector multiply-add takes half a cycle.
+  double product_tile = 12;      // to start one register tile for a round
+  double product_transpose = 3;  // to pack or unpack one vector of neighbouring elements
+  double product_gather = 1;     // to pack or unpack one element that has no neighbour
+  double product_stage = 5;      // to write one vector of a tile that went through a buffer
+
+  // OpenBLAS takes a product whose three sides all reach this.
+  int product_blas_side = 256;
 };
 
 }  // namespace sheaf::impl::cpu

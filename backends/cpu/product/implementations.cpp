@@ -1,3 +1,5 @@
+#include "backends/cpu/product/implementations.hpp"
+
 #include "backends/common/product/portable.hpp"
 #include "backends/cpu/cpu_backend.hpp"
 
@@ -5,7 +7,12 @@ namespace sheaf::impl::cpu {
 
 template <>
 Implementations<ProductProblem> implementations() {
-  static constexpr Implementation<ProductProblem> kList[] = {kPortableProduct};
+  static constexpr Implementation<ProductProblem> kList[] = {
+      {"product.blas", plan_blas_product},
+      {"product.lanes", plan_lanes_product},
+      {"product.blocked", plan_blocked_product},
+      kPortableProduct,
+  };
   return kList;
 }
 

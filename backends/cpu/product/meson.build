@@ -1,1 +1,1 @@
-cpu_sources += files('implementations.cpp')
+cpu_sources += files('blas.cpp', 'implementations.cpp', 'kernel.cpp', 'plans.cpp', 'schedules.cpp')

@@ -42,12 +42,13 @@ class PanelFactorization {
   static constexpr int kRows = kBroadcastRows<F>;
 
  public:
-  PanelFactorization(int64_t order, View<T> a, View<T> l, T* scratch, Prefetcher& prefetcher)
+  PanelFactorization(int64_t order, View<T> a, View<T> l, T shift, T* scratch, Prefetcher& prefetcher)
       : order_(order),
         padding_(-order & (kHeight - 1)),
         panel_count_((order + padding_) / kHeight),
         a_(a),
         l_(l),
+        shift_(shift),
         panels_{scratch, BlockedKernel::panel_pitch(order) * kSize, {}},
         prefetcher_(prefetcher) {}
 
@@ -138,6 +139,7 @@ class PanelFactorization {
       const auto above = hn::FirstN(d, (lane_of(col) + c) * kParts);
       F::store(whole_top ? hn::IfThenZeroElse(above, F::load(vector)) : hn::Zero(d), vector);
       if (!whole_top) move_numbers<Direction::pack, 1>(a_, col + c, first_row(top + 1), col + c);
+      if (shift_ != 0) *numbers(col + c, col + c).origin += shift_;
     }
   }
 
@@ -195,6 +197,7 @@ class PanelFactorization {
 
   const int64_t order_, padding_, panel_count_;
   const View<T> a_, l_;
+  const T shift_;  // is added to the diagonal
   const View<T, int64_t, Fixed<kSize>> panels_;
   Prefetcher& prefetcher_;
 };

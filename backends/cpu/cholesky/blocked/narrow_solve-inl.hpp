@@ -34,20 +34,20 @@ class LineSubstitution {
 
  public:
   // `x` holds `count` right-hand sides, one after the other.
-  LineSubstitution(int64_t order, View<T> l, const T* inverses, T* x, int64_t x_pitch, int64_t count,
-                   Prefetcher& prefetcher)
+  LineSubstitution(int64_t order, View<T> l, const T* inverses, int64_t imaginary_offset, T* x, int64_t x_pitch,
+                   int64_t count, Prefetcher& prefetcher)
       : order_(order),
         count_(count),
+        imaginary_offset_(imaginary_offset),
         m_{Step > 0 ? l.origin : l.at(order - 1, order - 1), {}, Step > 0 ? l.col : -l.row},
         inverses_{inverses + (Step > 0 ? 0 : order - 1), {}, {}},
         x_{x + (Step > 0 ? 0 : (order - 1) * kParts), x_pitch, {}},
         prefetcher_(prefetcher) {}
 
-  // Solves L·Lᴴ·X = B if Step is 1, and conj(L·Lᴴ)·X = B if it is -1.
-  HWY_INLINE void run() const {
-    if (Step > 0) eliminate();
-    collect();
-    if (Step < 0) eliminate();
+  // X ← L⁻¹·X and then X ← L⁻ᴴ·X, or one of the two. If Step is -1, conj(L) stands for L.
+  HWY_INLINE void run(bool forward, bool backward) const {
+    if (forward) Step > 0 ? eliminate() : collect();
+    if (backward) Step > 0 ? collect() : eliminate();
   }
 
  private:
@@ -83,7 +83,8 @@ class LineSubstitution {
     const int64_t order = order_;
     auto x = x_;
     for (int64_t left = count_; left > 0; --left, x = x.from(1, 0)) {
-      solve_tile<S, 1, Cols, false>(x.from(0, col), m.from(col, 0), inverses_.from(0, col));
+      solve_tile<S, 1, Cols, false>(x.from(0, col), m.from(col, 0), inverses_.from(0, col), Fixed<0>(),
+                                    imaginary_offset_);
       typename F::Coefficient solved[Cols];
       SHEAF_UNROLLED for (int c = 0; c < Cols; ++c) solved[c] = F::load_coefficient(x.at(0, col + c));
       const auto reduced = [&](int64_t row) HWY_ATTR SHEAF_ALWAYS_INLINE {
@@ -142,7 +143,7 @@ class LineSubstitution {
         if constexpr (F::kComplex) sum.im = hn::Sub(sum.im, total(hn::Mul(crossed[c], F::conjugator())));
       }
       tile.solve(block, View{m_.at(last, last), -m_.col, Fixed<-Along::value>()},
-                 View{inverses_.at(0, last), Fixed<0>(), Fixed<-Step>()});
+                 View{inverses_.at(0, last), Fixed<0>(), Fixed<-Step>()}, imaginary_offset_);
     }
   }
 
@@ -156,7 +157,7 @@ class LineSubstitution {
     }
   }
 
-  const int64_t order_, count_;
+  const int64_t order_, count_, imaginary_offset_;
   const View<T, Along, int64_t> m_;
   const View<const T, Fixed<0>, Fixed<Step>> inverses_;
   const View<T, int64_t, Along> x_;  // a row for each right-hand side

@@ -20,9 +20,6 @@ struct Mover {
     if (g.adjacent > 0) move_adjacent(g, order, order, 1, false);
     if (g.adjacent == g.count) return;
     if (g.row.matrix != kParts && g.col.matrix != kParts) return move_scattered(g, order, order, 1, false);
-    if constexpr (kLargestBanded > 0) {
-      if (order <= kLargestBanded) return move_bands(g, order);
-    }
     move_triangle_lines(g, order);
   }
 
@@ -40,9 +37,6 @@ struct Mover {
  private:
   static constexpr int kParts = F::kParts;
   static constexpr int kWidth = Piece<F>::kMostElements;
-
-  // Bands need fewer loops than lines do, but come back to each cache line, which larger matrices have evicted by then.
-  static constexpr int kLargestBanded = kHasFusedMultiplyAdd ? 27 : 0;
 
   // A place in the matrices of one group.
   struct Cursor {
@@ -76,38 +70,6 @@ struct Mover {
       SHEAF_UNROLLED for (int item = 0; item < F::kItems; ++item) cursor.items[item] = group[item];
       body(cursor);
     }
-  }
-
-  // A band crosses the contiguous lines of a triangle and is one piece wide. It starts on the diagonal, with a stair of
-  // shorter pieces: from the top left if rows are contiguous, and from the bottom right if columns are.
-  static HWY_NOINLINE void move_bands(const Groups<F>& g, int64_t order) {
-    const bool columns = g.row.matrix == kParts;
-    const Steps diagonal = g.row + g.col;
-    const Steps first = Steps{g.offset, 0} + diagonal * (columns ? order - 1 : 0);
-    const Steps stair = columns ? diagonal * -1 : g.row;
-    const Steps line = columns ? g.col * -1 : g.row;
-    const Steps band = diagonal * (columns ? -kWidth : kWidth);
-    for_each_group(g, first, columns ? g.row.scratch : g.col.scratch, false,
-                   [&](Cursor start) HWY_ATTR SHEAF_ALWAYS_INLINE {
-                     for (int64_t lines = order;; start.advance(band)) {
-                       Cursor cursor = start;
-                       cursor.template move<1>();
-                       if (lines == 1) break;
-                       cursor.advance(stair);
-                       if constexpr (kWidth == 4) {
-                         cursor.template move<2>();
-                         if (lines == 2) break;
-                         cursor.advance(stair);
-                         cursor.template move<3>();
-                         if (lines == 3) break;
-                         cursor.advance(stair);
-                       }
-                       lines = opaque(lines - kWidth);
-                       for (int64_t left = lines; left >= 0; --left, cursor.advance(line))
-                         cursor.template move<kWidth>();
-                       if (lines == 0) break;
-                     }
-                   });
   }
 
   // Moves a triangle line by line, from the shortest on. Whole pieces start at the straight edge, and a shorter one
@@ -191,12 +153,12 @@ struct Mover {
 }  // namespace
 
 template <class F>
-void Groups<F>::pack_triangles(int64_t order) const requires(kIsLanewise) {
+void Groups<F>::pack_triangles(int64_t order) const {
   Mover<F, Direction::pack>::move_triangles(*this, order);
 }
 
 template <class F>
-void Groups<F>::unpack_triangles(int64_t order) const requires(kIsLanewise) {
+void Groups<F>::unpack_triangles(int64_t order) const {
   Mover<F, Direction::unpack>::move_triangles(*this, order);
 }
 

@@ -43,15 +43,19 @@ struct Tile {
     }
   }
 
+  HWY_INLINE void clear() {
+    SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) {
+      SHEAF_UNROLLED for (int c = 0; c < Cols; ++c) sums[r][c] = F::zero();
+    }
+  }
+
   // Subtracts the products of the `depth` columns of X and of L that lie to the left of the tile.
   template <class X, class L>
   HWY_INLINE void subtract(X x, L l, int64_t depth) {
     if constexpr (kHasFusedMultiplyAdd && Rows * Cols * F::kParts <= 4) {
       // With so few sums, each would wait for its previous product. So every other column goes to a second set.
       Tile odd;
-      SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) {
-        SHEAF_UNROLLED for (int c = 0; c < Cols; ++c) odd.sums[r][c] = F::zero();
-      }
+      odd.clear();
       if (depth % 2 != 0) odd.subtract_one(x, l, -depth);
       for (int64_t k = -(depth & -2); k < 0; k += 2) {
         subtract_one(x, l, k);
@@ -68,14 +72,24 @@ struct Tile {
   template <class X, class L>
   HWY_INLINE void subtract(X /*x*/, L /*l*/, Fixed<0> /*depth*/) {}
 
-  // Solves against the diagonal block `l`, and stores the result. inverses.at(0, c) is 1 / l(c, c).
+  // Solves against the diagonal block `l`, and stores the result. inverses.at(0, c) is 1 / l(c, c). If the diagonal is
+  // complex, that is its real part, and `imaginary_offset` leads from there to its negated imaginary part.
   template <class X, class L, class Inverses>
-  HWY_INLINE void solve(X x, L l, Inverses inverses) {
+  HWY_INLINE void solve(X x, L l, Inverses inverses, int64_t imaginary_offset = 0) {
     SHEAF_UNROLLED for (int k = 0; k < Cols; ++k) {
       const auto inverse = F::load_inverse(inverses.at(0, k));
       typename F::Value solved[Rows];
       SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) {
-        solved[r] = F::scaled(F::template finish<Conjugate>(sums[r][k]), inverse);
+        const auto unscaled = F::template finish<Conjugate>(sums[r][k]);
+        solved[r] = F::scaled(unscaled, inverse);
+        if constexpr (F::kComplex) {
+          if (HWY_UNLIKELY(imaginary_offset != 0)) {
+            auto sum = F::start(solved[r]);
+            F::template subtract_imaginary<Conjugate>(sum, unscaled,
+                                                      F::load_inverse(inverses.at(0, k) + imaginary_offset));
+            solved[r] = F::template finish<Conjugate>(sum);
+          }
+        }
         F::store(solved[r], x.at(r, k));
       }
       SHEAF_UNROLLED for (int c = 0; c < Cols; ++c) {
@@ -112,11 +126,22 @@ struct Tile {
 };
 
 template <class F, int Rows, int Cols, bool Conjugate, class X, class L, class Inverses, class Depth = Fixed<0>>
-HWY_INLINE void solve_tile(X x, L l, Inverses inverses, Depth depth = {}) {
+HWY_INLINE void solve_tile(X x, L l, Inverses inverses, Depth depth = {}, int64_t imaginary_offset = 0) {
   Tile<F, Rows, Cols, Conjugate> tile;
   tile.load(x);
   tile.subtract(x, l, depth);
-  tile.solve(x, l, inverses);
+  tile.solve(x, l, inverses, imaginary_offset);
+}
+
+// Turns a complex number z into the conjugate of 1 / z. It is scaled first, so that its square cannot overflow.
+template <class D>
+HWY_INLINE void invert_complex(D d, hn::Vec<D>& re, hn::Vec<D>& im) {
+  const auto scale = hn::Div(hn::Set(d, 1), hn::Max(hn::Abs(re), hn::Abs(im)));
+  re = hn::Mul(re, scale);
+  im = hn::Mul(im, scale);
+  const auto factor = hn::Div(scale, hn::MulAdd(re, re, hn::Mul(im, im)));
+  re = hn::Mul(re, factor);
+  im = hn::Mul(im, factor);
 }
 
 // How many of `rows` the next tile takes. A last tile of one row would wait for its own sums, so it is avoided.
@@ -147,6 +172,10 @@ struct DiagonalBlock {
       SHEAF_UNROLLED for (int j = 0; j < i; ++j) columns[j][i] = F::load(a.at(i, j));
       columns[i][i] = {F::load_real(a.at(i, i)), hn::Zero(D())};
     }
+  }
+
+  HWY_INLINE void add_to_diagonal(typename F::V shift) {
+    SHEAF_UNROLLED for (int j = 0; j < Order; ++j) columns[j][j].re = hn::Add(columns[j][j].re, shift);
   }
 
   // Subtracts the products of the `depth` columns of L that lie to the left of the block.

@@ -6,6 +6,11 @@
 
 namespace sheaf::impl::cpu {
 
+// Only the log-determinant of a given factor is wanted.
+inline bool reads_only_diagonal(const CholeskyProblem& problem) {
+  return !problem.factors() && problem.task == CholeskyTask::none;
+}
+
 // The `count` systems that follow the current ones. They arrive while the kernel reports `work` register tiles.
 class UpcomingSystems {
  public:
@@ -14,7 +19,8 @@ class UpcomingSystems {
       : last_first_(problem.count - count),
         work_(work),
         a_(count, problem.order, problem.order, problem.a, problem.type.bytes(), true),
-        b_(count, problem.order, problem.rhs_count, problem.b, problem.type.bytes(), false) {}
+        b_(count, problem.order, problem.rhs_count, problem.b, problem.type.bytes(),
+           problem.task == CholeskyTask::inverse && !problem.mirrors) {}
 
   void aim(Prefetcher& prefetcher, const CholeskyOperands& operands, int64_t first) const {
     if (first > last_first_) return;

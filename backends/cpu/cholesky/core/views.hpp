@@ -11,6 +11,9 @@
 
 namespace sheaf::impl::cpu {
 
+// The most matrices that a kernel with one matrix in each lane takes at a time.
+inline constexpr int kMostMatricesPerRound = 128;
+
 // A size or stride that the compiler knows.
 template <int64_t Value>
 using Fixed = std::integral_constant<int64_t, Value>;
@@ -44,18 +47,24 @@ struct View {
 template <class T, class RowStride, class ColStride>
 View(T*, RowStride, ColStride) -> View<T, RowStride, ColStride>;
 
-// All matrices of one operand. An element is `Parts` reals: two if it is complex.
+// All matrices of one operand, be it an input or an output. An element is `Parts` reals: two if it is complex.
 template <class T, int Parts>
 struct Batch {
-  void* data;
+  const void* data;
   BatchStrides strides;
 
   T* item(int64_t index) const {
     return strides.by_pointer ? static_cast<T* const*>(data)[index]
-                              : static_cast<T*>(data) + index * strides.batch * Parts;
+                              : static_cast<T*>(const_cast<void*>(data)) + index * strides.batch * Parts;
   }
   View<T> matrix(int64_t index) const { return {item(index), strides.row * Parts, strides.col * Parts}; }
 };
+
+// The same for code that knows the type only at run time.
+inline void* item_of(const void* data, const BatchStrides& strides, ElementType type, int64_t index) {
+  if (strides.by_pointer) return static_cast<void* const*>(data)[index];
+  return static_cast<char*>(const_cast<void*>(data)) + index * strides.batch * type.bytes();
+}
 
 template <class T>
 SHEAF_ALWAYS_INLINE inline bool is_good_pivot(T pivot) {
@@ -69,6 +78,14 @@ int32_t first_bad_pivot(const T* pivots, int64_t stride, int64_t count) {
     if (!is_good_pivot(pivots[j * stride])) return static_cast<int32_t>(j + 1);
   }
   return 0;
+}
+
+// A null `info` says that all are good.
+SHEAF_ALWAYS_INLINE inline bool any_failed(const int32_t* info, int64_t count) {
+  if (info == nullptr) return false;
+  int32_t any = 0;
+  for (int64_t item = 0; item < count; ++item) any |= info[item];
+  return any != 0;
 }
 
 // Turns a run-time type into template arguments: returns Kernel<T, Complex>::kEntry.

@@ -37,18 +37,21 @@ int64_t groups_per_round(const LanesSchedule& schedule, int lanes, bool prefetch
 int64_t tiles_per_group(const CholeskyProblem& problem, const LanesKernel& kernel) {
   const int64_t blocks = ceil_div(problem.order, kernel.tile_cols);
   const int64_t below = std::max<int64_t>(blocks - 2, 0) * (blocks - 1) * kernel.tile_cols / (2 * kernel.tile_rows);
-  const int64_t solving = 2 * (blocks - 1) * ceil_div(problem.rhs_count, kernel.tile_rows);
+  const int64_t solving =
+      (problem.task == CholeskyTask::solve ? 2 : 1) * (blocks - 1) * ceil_div(problem.rhs_count, kernel.tile_rows);
   return (problem.factors() ? 2 * blocks - 1 + below : 1) + solving;
 }
 
 LanesSchedule schedule_for(const CholeskyProblem& problem, const LanesKernel& kernel, const Planner& planner) {
   const Machine& machine = machine_of(planner);
   // 12 is a whole number of tiles and of transposed pieces, for every type and instruction set.
+  const int64_t rhs_per_pass =
+      problem.rhs_count <= 16 || problem.task == CholeskyTask::inverse ? problem.rhs_count : 12;
   LanesSchedule schedule{
-      problem, 1, problem.rhs_count <= 16 ? problem.rhs_count : 12,
+      problem, 1, rhs_per_pass,
       kernel.in_place != nullptr && problem.count >= kernel.lanes && in_place_pays_off(problem, planner)};
   const bool prefetches = prefetching_pays_off(problem, machine);
-  const int64_t most = ceil_div(std::min<int64_t>(problem.count, LanesSchedule::kMostMatricesPerRound), kernel.lanes);
+  const int64_t most = ceil_div(std::min<int64_t>(problem.count, kMostMatricesPerRound), kernel.lanes);
   const int64_t groups = std::clamp<int64_t>(groups_per_round(schedule, kernel.lanes, prefetches, machine), 1, most);
   schedule.groups_per_round = groups;
   if (prefetches) schedule.upcoming = {problem, groups * kernel.lanes, groups * tiles_per_group(problem, kernel)};
@@ -101,7 +104,6 @@ class LanesPlan final : public CholeskyPlan {
 }  // namespace
 
 Attempt<CholeskyProblem> plan_lanes_cholesky(const CholeskyProblem& problem, const Planner& planner) {
-  if (!problem.is_plain()) return kNotPlain;
   if (problem.order > kLargestOrder) return Decline{"a matrix for each lane would take too much scratch memory"};
   const int isa = isa_for_lanes(problem, planner);
   const LanesKernel& kernel = lanes_kernel(isa, problem.type);

@@ -16,6 +16,7 @@
 
 #include "backends/common/arithmetic.hpp"
 #include "backends/common/error.hpp"
+#include "backends/common/planner.hpp"
 #include "backends/common/shared_library.hpp"
 #include "backends/cpu/cholesky/core/traps.hpp"
 #include "backends/cpu/memory.hpp"
@@ -60,6 +61,14 @@ void take_permit() {
   while (sem_wait(&permits) != 0) continue;
 }
 
+// Held around each call. OpenBLAS ends the process when its pool of buffers runs out, so callers may have to wait.
+struct Permit {
+  Permit() { take_permit(); }
+  Permit(const Permit&) = delete;
+  Permit& operator=(const Permit&) = delete;
+  ~Permit() { sem_post(&permits); }
+};
+
 // OpenBLAS stops its threads at a fork, so none of our calls may be under way. Being registered after its own
 // handler, this one runs first.
 void make_permits(int count) {
@@ -102,17 +111,44 @@ void require_room(int callers, int new_threads) {
   if (!can_start_threads(new_threads)) fail(SHEAF_OUT_OF_MEMORY, "OpenBLAS could not start ", new_threads, " threads");
 }
 
+// Parts of OpenBLAS multiply an index by the pitch in 32 bits, and twice that for a complex type.
+bool can_index(int64_t pitch, int64_t lines) { return capped_product(pitch, lines) <= INT_MAX / 2; }
+
 }  // namespace
 
-OpenBlas::Permit::Permit() { take_permit(); }
-OpenBlas::Permit::~Permit() { sem_post(&permits); }
+std::optional<FortranLayout> fortran_layout(int64_t rows, int64_t cols, const BatchStrides& strides) {
+  const auto pitch = [](int64_t length, int64_t step, int64_t lines, int64_t line_step) -> int64_t {
+    if (lines <= 1) line_step = length;
+    return (length == 1 || step == 1) && line_step >= length && can_index(line_step, lines) ? line_step : 0;
+  };
+  if (const int64_t found = pitch(rows, strides.row, cols, strides.col)) return {{false, static_cast<int>(found)}};
+  if (const int64_t found = pitch(cols, strides.col, rows, strides.row)) return {{true, static_cast<int>(found)}};
+  return std::nullopt;
+}
 
-// There are threads that are not ready after a fork, and after the host has asked for more.
-void OpenBlas::prepare_for(int callers) const {
-  const int count = threads();
-  const int new_threads = std::max(count - ready_threads, 0);
-  require_room(callers, new_threads);
-  if (new_threads > 0) wait_for_threads(count);
+int64_t OpenBlas::threads_for(int64_t count, int offered) const {
+  return threads() > 1 ? threads() : std::min<int64_t>({offered, count, most_callers_});
+}
+
+WorkShare OpenBlas::share(const Planner& planner, const Work& work) const {
+  return {planner.with_threads(std::min(planner.threads(), most_callers_)), work};
+}
+
+void OpenBlas::for_each_item(const WorkShare& share, int64_t count, FunctionRef<void(int64_t)> call) const {
+  // Threads of Sheaf's around threads of OpenBLAS's would oversubscribe the cores.
+  const int own_threads = threads();
+  const WorkShare callers = own_threads > 1 ? WorkShare() : share;
+  // Some of its threads are not ready after a fork, and after the host has asked for more.
+  const int new_threads = std::max(own_threads - ready_threads, 0);
+  require_room(callers.workers(), new_threads);
+  if (new_threads > 0) wait_for_threads(own_threads);
+  callers.run(count, [&](int64_t first, int64_t last, int /*worker*/) {
+    const TrapsHeld held;
+    for (int64_t index = first; index < last; ++index) {
+      const Permit permit;
+      call(index);
+    }
+  });
 }
 
 // A thread takes its buffer when it first runs, and retries for ever if the room is gone by then. So they all meet
@@ -139,7 +175,7 @@ const OpenBlas* OpenBlas::open(const char** missing) {
       require_room(1, static_cast<int>(std::thread::hardware_concurrency()));
       loading_began = true;
       const auto* opened = new OpenBlas;
-      make_permits(opened->most_callers());
+      make_permits(opened->most_callers_);
       opened->wait_for_threads(opened->threads());
       library = opened;
     } catch (const Error& error) {
@@ -150,9 +186,6 @@ const OpenBlas* OpenBlas::open(const char** missing) {
     *missing = why_missing != nullptr ? why_missing : "too little memory, or too few threads, for OpenBLAS";
   return library;
 }
-
-// Parts of OpenBLAS multiply an index by the pitch in 32 bits, and twice that for a complex type.
-bool OpenBlas::can_index(int64_t pitch, int64_t lines) { return capped_product(pitch, lines) <= INT_MAX / 2; }
 
 const OpenBlas* OpenBlas::open_for(int64_t rows, int64_t cols) {
   const char* missing = nullptr;
@@ -188,6 +221,7 @@ OpenBlas::OpenBlas() {
     file.bind(routines.potrf, (prefix + "potrf_").c_str());
     file.bind(routines.trsv, (prefix + "trsv_").c_str());
     file.bind(routines.trsm, (prefix + "trsm_").c_str());
+    file.bind(routines.gemm, (prefix + "gemm_").c_str());
   }
 }
 

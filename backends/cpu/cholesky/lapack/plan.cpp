@@ -1,7 +1,5 @@
 // cholesky.lapack hands matrices that outgrow the caches to OpenBLAS.
 
-#include <algorithm>
-#include <optional>
 #include <string>
 
 #include "backends/cpu/cholesky/core/traps.hpp"
@@ -12,23 +10,6 @@
 
 namespace sheaf::impl::cpu {
 namespace {
-
-// A matrix as Fortran sees it: column-major, and so the transpose of ours if that is row-major.
-struct FortranLayout {
-  bool transposed;
-  int pitch;
-};
-
-std::optional<FortranLayout> fortran_layout(int64_t rows, int64_t cols, const BatchStrides& strides) {
-  const auto pitch = [](int64_t length, int64_t step, int64_t lines, int64_t line_step) -> int64_t {
-    if (lines <= 1) line_step = length;
-    const bool fits = OpenBlas::can_index(magnitude(line_step), lines);
-    return (length == 1 || step == 1) && line_step >= length && fits ? line_step : 0;
-  };
-  if (const int64_t found = pitch(rows, strides.row, cols, strides.col)) return {{false, static_cast<int>(found)}};
-  if (const int64_t found = pitch(cols, strides.col, rows, strides.row)) return {{true, static_cast<int>(found)}};
-  return std::nullopt;
-}
 
 struct Calls {
   const OpenBlas::Routines& routines;
@@ -69,13 +50,16 @@ struct LapackItem {
     const bool plain_first = calls.a.transposed == calls.b.transposed;
     const T one[2] = {1, 0};
     const int unit_stride = 1;
-    for (const char* op : {plain_first ? plain : adjoint, plain_first ? adjoint : plain}) {
+    const char* diagonal = calls.problem.diagonal == Diagonal::unit ? "U" : "N";
+    for (const CholeskyTask step : {CholeskyTask::forward, CholeskyTask::backward}) {
+      if (calls.problem.task != CholeskyTask::solve && calls.problem.task != step) continue;
+      const char* op = plain_first == (step == CholeskyTask::forward) ? plain : adjoint;
       if (calls.b.transposed) {
-        calls.routines.trsm("R", triangle, op, "N", &rhs_count, &order, one, a, &calls.a.pitch, b, &calls.b.pitch);
+        calls.routines.trsm("R", triangle, op, diagonal, &rhs_count, &order, one, a, &calls.a.pitch, b, &calls.b.pitch);
       } else if (rhs_count > 1 || Complex) {  // the complex trsv reads past the end of its vector
-        calls.routines.trsm("L", triangle, op, "N", &order, &rhs_count, one, a, &calls.a.pitch, b, &calls.b.pitch);
+        calls.routines.trsm("L", triangle, op, diagonal, &order, &rhs_count, one, a, &calls.a.pitch, b, &calls.b.pitch);
       } else {
-        calls.routines.trsv(triangle, op, "N", &order, a, &calls.a.pitch, b, &unit_stride);
+        calls.routines.trsv(triangle, op, diagonal, &order, a, &calls.a.pitch, b, &unit_stride);
       }
     }
   }
@@ -102,9 +86,8 @@ class LapackPlan final : public CholeskyPlan {
   LapackPlan(const OpenBlas& library, const Calls& calls, const Planner& planner)
       : library_(library),
         calls_(calls),
-        share_(planner.with_threads(std::min(planner.threads(), library.most_callers())),
-               work_of(calls.problem, machine_of(planner), calls.problem.count)) {
-    if (calls.problem.type.complex && !calls.problem.factors()) {
+        share_(library.share(planner, work_of(calls.problem, machine_of(planner), calls.problem.count))) {
+    if (calls.problem.type.complex && !calls.problem.factors() && calls.problem.diagonal == Diagonal::real) {
       own_solve_ = make_blocked_cholesky(calls.problem, planner);
       reserve_workspace(own_solve_->workspace_bytes());
     }
@@ -116,16 +99,8 @@ class LapackPlan final : public CholeskyPlan {
       const TrapsHeld held;
       if (!entry_for<DiagonalsAreReal>(problem.type)(problem, operands)) return own_solve_->execute(operands, context);
     }
-    // Threads of ours around threads of OpenBLAS would oversubscribe the cores.
-    const WorkShare share = library_.threads() > 1 ? WorkShare() : share_;
-    library_.prepare_for(share.workers());
-    share.run(problem.count, [&](int64_t first, int64_t last, int /*worker*/) {
-      const TrapsHeld held;
-      for (int64_t index = first; index < last; ++index) {
-        const OpenBlas::Permit permit;
-        entry_for<LapackItem>(problem.type)(calls_, operands, index);
-      }
-    });
+    library_.for_each_item(share_, problem.count,
+                           [&](int64_t index) { entry_for<LapackItem>(problem.type)(calls_, operands, index); });
   }
 
  private:
@@ -140,7 +115,7 @@ class LapackPlan final : public CholeskyPlan {
 }  // namespace
 
 Attempt<CholeskyProblem> plan_lapack_cholesky(const CholeskyProblem& problem, const Planner& planner) {
-  if (!problem.is_plain()) return kNotPlain;
+  if (!problem.is_plain() && (!problem.is_triangular_solve() || problem.log_determinant)) return kNotPlain;
   if (problem.factors() && !problem.stores_factor()) return Decline{"LAPACK overwrites the matrix"};
   const auto a = fortran_layout(problem.order, problem.order, problem.a);
   const auto b = problem.rhs_count == 0 ? a : fortran_layout(problem.order, problem.rhs_count, problem.b);

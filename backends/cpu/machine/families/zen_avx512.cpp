@@ -9,6 +9,7 @@ void set_zen_avx512_cholesky_costs(CholeskyCosts& costs) {
   costs.lanes_factor = {128, 84, 96, 62};
   costs.lanes_narrow_solve = {125, 66, 82, 44};
   costs.lanes_wide_solve = {48, 30, 28, 26};
+  costs.lanes_factor_and_wide_solve = {80, 54, 56, 36};
   costs.lapack_threaded = {1150, 900, 900, 620};
   costs.lapack_serial = {3600, 2800, 2800, 2000};
 }

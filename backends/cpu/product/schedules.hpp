@@ -1,0 +1,22 @@
+// Chooses how the CPU's own kernels compute a product: which factor is loaded in vectors, what is packed, and how many
+// items make a round.
+#pragma once
+
+#include <optional>
+
+#include "backends/cpu/machine/machine.hpp"
+#include "backends/cpu/product/kernel.hpp"
+
+namespace sheaf::impl::cpu {
+
+struct CostedSchedule {
+  ProductSchedule schedule;
+  int isa;
+  double cycles;  // for the whole batch, on one thread
+};
+
+// Empty if the matrices are too large to have one in each lane.
+std::optional<CostedSchedule> lanes_schedule(const ProductProblem& problem, const Machine& machine);
+CostedSchedule blocked_schedule(const ProductProblem& problem, const Machine& machine);
+
+}  // namespace sheaf::impl::cpu
