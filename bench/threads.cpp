@@ -51,6 +51,10 @@ void require(bool is_right) {
   if (!is_right) throw std::runtime_error("the result is wrong");
 }
 
+bool are_ones(const std::vector<std::complex<float>>& bins) {
+  return std::ranges::all_of(bins, [](std::complex<float> bin) { return std::abs(bin - 1.0F) < 1e-5F; });
+}
+
 // Complex f32 lines. Each is an impulse, so every bin is 1.
 class Lines {
  public:
@@ -67,7 +71,7 @@ class Lines {
       before();
       transform();
     });
-    require(std::ranges::all_of(out_, [](std::complex<float> bin) { return std::abs(bin - 1.0F) < 1e-5F; }));
+    require(are_ones(out_));
     return seconds;
   }
 
@@ -197,6 +201,17 @@ double alone(const Trial& trial) {
   return Lines(trial.handle, Count).time(trial);
 }
 
+// One transform whose passes would move its data from core to core.
+template <int64_t Rows, int64_t Columns>
+double one_item(const Trial& trial) {
+  const sheaf::Fft<float> fft(trial.handle, {.shape = {Rows, Columns}, .axes = {0, 1}});
+  std::vector<std::complex<float>> in(Rows * Columns), out(in.size());
+  in[0] = 1;
+  const double seconds = trial.mean_time([&] { fft.execute(in, out); });
+  require(are_ones(out));
+  return seconds;
+}
+
 struct Situation {
   const char* name;
   double most;
@@ -219,6 +234,8 @@ constexpr Situation kSituations[] = {
     {"32-frames", kInCache, between_own_loops<32>},
     {"64-frames", kInCache, between_own_loops<64>},
     {"128-frames", kInCache, between_own_loops<128>},
+    {"one-line-of-65536", kInCache, one_item<1, 65536>},
+    {"one-image-of-256x256", kInCache, one_item<256, 256>},
 };
 
 // Throws std::invalid_argument if the machine lacks something that the situation needs.

@@ -104,25 +104,27 @@ TEST_CASE("Another thread has the caller's rounding mode, and its exception reac
 
 TEST_CASE("Sharing that loses takes a small part of the time, and sharing that gains goes on", "[threads]") {
   // Alone, the work takes 40 µs. Returns the mean time of a call, where each `period`th shared one has a long wait.
-  const auto mean_time = [](int64_t shared, int64_t later, int period) {
+  const auto mean_time = [](int64_t shared, int64_t later, int period, int64_t callers_half = 20'000) {
     constexpr int64_t kCalls = 200'000, kAlone = 40'000, kWait = 4'000'000;
     impl::cpu::Ledger ledger;
     int64_t now = 0;
     for (int64_t call = 0, shared_calls = 0; call < kCalls; ++call) {
-      if (!ledger.advises_sharing(now)) {
+      if (!ledger.advises_sharing(now, 2)) {
+        ledger.enter_unshared(64, kAlone);
         now += kAlone;
         continue;
       }
       const int64_t end = now + shared + (++shared_calls % period == 0 ? kWait : 0);
-      ledger.enter({now, end, 64, 32, kAlone / 2, later});
+      ledger.enter({now, end, 64, 32, callers_half, later});
       now = end + later;
     }
     return now / kCalls;
   };
-  CHECK(mean_time(22'000, 0, INT32_MAX) == 22'000);
+  CHECK(mean_time(22'000, 0, INT32_MAX) < 22'200);
   CHECK(mean_time(22'000, 0, 2000) < 25'000);
   CHECK(mean_time(22'000, 0, 3) < 42'000);
   CHECK(mean_time(50'000, 0, INT32_MAX) < 42'000);
+  CHECK(mean_time(60'000, 0, INT32_MAX, 55'000) < 42'000);
   CHECK(mean_time(30'000, 25'000, INT32_MAX) < 42'000);
 }
 

@@ -16,6 +16,21 @@ constexpr int64_t kLongestPauseNanoseconds = 250'000'000;
 // A call in which the caller was interrupted says little about its speed, so the estimate rises only slowly.
 constexpr float kFastestRise = 1.125F;
 
+// Threads that pass data between their caches all run slower, the caller too, so its speed beside them flatters
+// sharing. A few calls in a row therefore run alone now and then; the first of them only fetches the data back. Longer
+// work does not stay in cache, and is never probed.
+constexpr uint32_t kFirstProbe = 16, kProbeCalls = 3, kProbePeriodPerWorker = 256;
+constexpr int64_t kLongestProbedNanoseconds = 2'000'000;
+
+float updated(std::atomic<float>& estimate, int64_t tasks, int64_t nanoseconds) {
+  const float known = estimate.load(kRelaxed);
+  if (tasks == 0) return known;
+  const float measured = static_cast<float>(nanoseconds) / static_cast<float>(tasks);
+  const float next = known > 0 ? std::min(measured, known * kFastestRise) : measured;
+  estimate.store(next, kRelaxed);
+  return next;
+}
+
 }  // namespace
 
 Ledger& Ledger::of(uint32_t signature) {
@@ -23,21 +38,31 @@ Ledger& Ledger::of(uint32_t signature) {
   Ledger& ledger = ledgers[signature % std::size(ledgers)];
   if (ledger.signature_.load(kRelaxed) != signature) {
     ledger.signature_.store(signature, kRelaxed);
-    ledger.task_nanoseconds_.store(0, kRelaxed);
+    ledger.calls_.store(0, kRelaxed);
+    ledger.shared_task_.store(0, kRelaxed);
+    ledger.unshared_task_.store(0, kRelaxed);
     ledger.balance_.store(0, kRelaxed);
     ledger.paused_until_.store(0, kRelaxed);
   }
   return ledger;
 }
 
+bool Ledger::advises_sharing(int64_t now, int workers) {
+  const uint32_t call = calls_.load(kRelaxed);
+  calls_.store(call + 1, kRelaxed);
+  const bool probes =
+      is_short_.load(kRelaxed) && (call - kFirstProbe) % (kProbePeriodPerWorker * workers) < kProbeCalls;
+  return !probes && now >= paused_until_.load(kRelaxed);
+}
+
+void Ledger::enter_unshared(int64_t tasks, int64_t nanoseconds) { updated(unshared_task_, tasks, nanoseconds); }
+
 void Ledger::enter(const SharedCall& call) {
-  float each = task_nanoseconds_.load(kRelaxed);
-  if (call.callers_tasks > 0) {
-    const float measured = static_cast<float>(call.callers_nanoseconds) / static_cast<float>(call.callers_tasks);
-    each = each > 0 ? std::min(measured, each * kFastestRise) : measured;
-    task_nanoseconds_.store(each, kRelaxed);
-  }
+  const float shared = updated(shared_task_, call.callers_tasks, call.callers_nanoseconds);
+  const float unshared = unshared_task_.load(kRelaxed);
+  const float each = unshared > 0 ? std::min(shared, unshared) : shared;
   const auto alone = static_cast<int64_t>(each * static_cast<float>(call.tasks));
+  is_short_.store(alone < kLongestProbedNanoseconds, kRelaxed);
   const int64_t gain = alone - (call.end - call.start) - call.later_nanoseconds;
   int64_t balance = std::min(balance_.load(kRelaxed) + gain, kMostSavedNanoseconds);
   if (balance < -kTrialNanoseconds) {

@@ -25,12 +25,16 @@ class alignas(kCacheLineBytes) Ledger {
   // For work with that ShareTerms::signature. A process has a fixed number, and new work takes an old one's place.
   static Ledger& of(uint32_t signature);
 
-  bool advises_sharing(int64_t now) const { return now >= paused_until_.load(std::memory_order_relaxed); }
+  // Asked before each call, which is then entered by one of the two functions below.
+  bool advises_sharing(int64_t now, int workers);
   void enter(const SharedCall& call);
+  void enter_unshared(int64_t tasks, int64_t nanoseconds);
 
  private:
-  std::atomic<uint32_t> signature_{0};
-  std::atomic<float> task_nanoseconds_{0};  // on an undisturbed thread; zero if unknown
+  std::atomic<uint32_t> signature_{0}, calls_{0};
+  // The nanoseconds of one task on the calling thread, beside other threads and alone. Zero if unknown.
+  std::atomic<float> shared_task_{0}, unshared_task_{0};
+  std::atomic<bool> is_short_{false};
   std::atomic<int64_t> balance_{0}, paused_until_{0};
 };
 

@@ -123,9 +123,11 @@ void run_on_own_threads(const ShareTerms& terms, int64_t count, int workers, Tas
   SharedCall call{};
   call.start = now_in_nanoseconds();
   call.tasks = count;
-  if (!ledger.advises_sharing(call.start)) {
+  if (!ledger.advises_sharing(call.start, workers)) {
     tasks(0, count, 0);
-    return last_end.store(now_in_nanoseconds(), std::memory_order_relaxed);
+    call.end = now_in_nanoseconds();
+    last_end.store(call.end, std::memory_order_relaxed);
+    return ledger.enter_unshared(count, call.end - call.start);
   }
   Division division(count, terms.grains, workers, tasks, runs);
   pool::offer(workers, [&](int worker) {
