@@ -36,7 +36,8 @@ def first_commands(build: Path) -> dict[Path, dict[str, str]]:
     for compiled in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
         for command in separate_commands(build, compiled):
             source = (build / command["file"]).resolve()
-            if source.suffix in (".c", ".cpp") and build not in source.parents:
+            is_ours = build not in source.parents and "site-packages" not in source.parts
+            if source.suffix in (".c", ".cpp") and is_ours:
                 commands.setdefault(source, command)
     return commands
 

@@ -80,6 +80,9 @@ endif
 if nvcc.found()
   subdir('cuda')
 endif
+if get_option('python') != '' and get_option('b_sanitize') == 'none'
+  subdir('python')
+endif
 test('layout', executable('layout-tests', 'common/layout.cpp', link_with: common_library,
                           dependencies: [catch_dep, support_dep, sheaf_dep], override_options: unoptimised),
      suite: 'common', timeout: test_timeout)

@@ -15,8 +15,12 @@ elif host_machine.cpu_family() == 'aarch64'
   cpu_args += '-march=armv8-a+crypto'
 endif
 
-cpu_deps = [dependency('libhwy', include_type: 'system'), dependency('openmp'), dependency('threads'),
-            cpp.find_library('dl', required: false)]
+highway_dep = dependency('libhwy', include_type: 'system', required: false)
+if not highway_dep.found()
+  error('Sheaf needs Highway, and pkg-config to find it. Install libhwy-dev and pkgconf on Debian or Ubuntu,',
+        'highway-devel on Fedora, or libhwy and pkg-config from conda-forge.')
+endif
+cpu_deps = [highway_dep, dependency('openmp'), dependency('threads'), cpp.find_library('dl', required: false)]
 cpu_sources = files('cpu_backend.cpp', 'memory.cpp', 'simd/isa.cpp', 'threads.cpp')
 cpu_machine_library = static_library(
   'sheaf_cpu_machine',

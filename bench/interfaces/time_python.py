@@ -97,21 +97,34 @@ def convolution() -> Cases:
         yield f"fftconvolve {dtype} {shape}, {kernel_shape}", ours, theirs
 
 
-def spectrogram() -> Cases:
-    """The peer is scipy.fft on strided frames, which is faster than SciPy's own spectrogram functions."""
-
-    def by_scipy(x: Any, window: Any, hop: int) -> Any:
-        frames = np.lib.stride_tricks.sliding_window_view(x, len(window), -1)[..., ::hop, :]
-        return np.abs(scipy.fft.rfft(frames * window, overwrite_x=True)) ** 2
-
+def spectrograms(peer: Callable[[Any, Any, int], Any]) -> Cases:
     for dtype, shape, length, hop in (
         ("float32", (160_000,), 400, 160),
         ("float64", (100_000,), 256, 128),
         ("float32", (8, 480_000), 1024, 256),
     ):
-        arguments = values(shape, dtype), np.hanning(length).astype(dtype), hop
-        ours = partial(sheaf.signal.stft, *arguments, power=True)
-        yield f"stft {dtype} {shape}, {length} by {hop}", ours, partial(by_scipy, *arguments)
+        x, window = values(shape, dtype), np.hanning(length).astype(dtype)
+        window *= np.sqrt(2) / window.sum()  # as scipy.signal.spectrogram scales it
+        ours = partial(sheaf.signal.stft, x, window, hop, power=True)
+        yield f"stft {dtype} {shape}, {length} by {hop}", ours, partial(peer, x, window, hop)
+
+
+def spectrogram() -> Cases:
+    def by_scipy(x: Any, window: Any, hop: int) -> Any:
+        options = {"window": window, "noverlap": len(window) - hop, "detrend": False, "scaling": "spectrum"}
+        power = scipy.signal.spectrogram(x, **options)[2].swapaxes(-1, -2)
+        power[..., :: power.shape[-1] - 1] *= 2  # SciPy doubles all other bins
+        return power
+
+    return spectrograms(by_scipy)
+
+
+def spectrogram_by_hand() -> Cases:
+    def by_scipy_fft(x: Any, window: Any, hop: int) -> Any:
+        frames = np.lib.stride_tricks.sliding_window_view(x, len(window), -1)[..., ::hop, :]
+        return np.abs(scipy.fft.rfft(frames * window, overwrite_x=True)) ** 2
+
+    return spectrograms(by_scipy_fft)
 
 
 STACKS = ((50_000, 3), (20_000, 8), (4000, 16), (1000, 32))
@@ -172,10 +185,8 @@ def copy() -> Cases:
         yield f"copyto {dtype} {shape} to {axes}", ours, theirs
 
 
-GROUPS = {
-    group.__name__: group
-    for group in (small, fft, fft_in_memory, dct, convolution, spectrogram, solve, cholesky, inverse, mixture, copy)
-}
+SPECTRAL = (small, fft, fft_in_memory, dct, convolution, spectrogram, spectrogram_by_hand)
+GROUPS = {group.__name__: group for group in (*SPECTRAL, solve, cholesky, inverse, mixture, copy)}
 
 
 def median_seconds(call: Call, seconds: float) -> float:

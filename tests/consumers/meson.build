@@ -11,7 +11,7 @@ endforeach
 # What the scripts here and in the folders beside this one need to know.
 script_environment = test_environment + {
   'PYTHONDONTWRITEBYTECODE': '1',
-  'PYTHONPATH': ':'.join([meson.project_source_root(), meson.project_source_root() / 'capi/examples']),
+  'PYTHONPATH': meson.project_source_root(),
   'SHEAF_BUILD': meson.project_build_root(),
   'CC': ' '.join(meson.get_compiler('c').cmd_array()),
   'CXX': ' '.join(cpp.cmd_array()),
@@ -19,6 +19,7 @@ script_environment = test_environment + {
 }
 installed = [libsheaf.get_shared_lib(), libsheaf.get_static_lib()] + (has_fortran ? [fortran_module] : [])
 installed += [libsheaf_fftw3, get_variable('sheaf_bench', []), get_variable('bench_modules', [])]
+installed += get_variable('python_package', [])
 script = {'env': script_environment, 'timeout': test_timeout, 'depends': installed}
 
 if not meson.is_subproject()

@@ -1,4 +1,5 @@
-test('numpy', numpy_python, args: files('test_numpy.py'), suite: 'examples', kwargs: script)
+test('cffi', numpy_python, suite: 'examples', kwargs: script,
+     args: [files('../../capi/examples/sheaf_numpy.py', '../../capi/sheaf.h'), libsheaf.get_shared_lib()])
 if examples.disabled()
   subdir_done()
 endif

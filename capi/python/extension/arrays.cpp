@@ -117,8 +117,8 @@ std::optional<Array> Tensor::array() const {
     return static_cast<Code>(given.code) == each.dlpack && given.bits == 8 * each.bytes && given.lanes == 1;
   });
   auto* data = static_cast<std::byte*>(const_cast<void*>(imported_.data()));
-  return if_usable(type, {data, 0, writable_, {imported_.shape_ptr(), imported_.ndim()}, imported_.stride_ptr(),
-                          given.bits / 8});
+  return if_usable(
+      type, {data, 0, writable_, {imported_.shape_ptr(), imported_.ndim()}, imported_.stride_ptr(), given.bits / 8});
 }
 
 std::optional<Array> array_of(nb::handle object) {
@@ -128,8 +128,12 @@ std::optional<Array> array_of(nb::handle object) {
   auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
   if (!PyArray_ISNOTSWAPPED(array)) return std::nullopt;
   return if_usable(find_type([&](const Type& type) { return type.numpy == PyArray_TYPE(array); }),
-                   {static_cast<std::byte*>(PyArray_DATA(array)), 0, PyArray_ISWRITEABLE(array) != 0,
-                    {PyArray_DIMS(array), static_cast<size_t>(PyArray_NDIM(array))}, PyArray_STRIDES(array), 1});
+                   {static_cast<std::byte*>(PyArray_DATA(array)),
+                    0,
+                    PyArray_ISWRITEABLE(array) != 0,
+                    {PyArray_DIMS(array), static_cast<size_t>(PyArray_NDIM(array))},
+                    PyArray_STRIDES(array),
+                    1});
 }
 
 void import_numpy() {

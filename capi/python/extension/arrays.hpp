@@ -45,8 +45,8 @@ class Tensor {
   bool writable_ = false;
 };
 
-// Nothing, unless the object is a Tensor or exactly a NumPy array, has one of the library's types in this machine's byte
-// order, is aligned, and has strides of whole elements.
+// Nothing, unless the object is a Tensor or exactly a NumPy array, has one of the library's types in this machine's
+// byte order, is aligned, and has strides of whole elements.
 std::optional<Array> array_of(nb::handle object);
 
 // Must be called before any other function here.

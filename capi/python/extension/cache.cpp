@@ -9,6 +9,9 @@ enum Tag : char { kNone, kFalse, kTrue, kInteger, kString, kSequence, kEnd };
 // The tuple of all options, an option's own sequence, and its items.
 constexpr int kDeepest = 2;
 
+// So many are kept whatever their size, so that a loop over a huge transform and its inverse does not plan each time.
+constexpr size_t kFewestPrograms = 4;
+
 }  // namespace
 
 void Key::add(const Array& array) {
@@ -62,7 +65,7 @@ std::shared_ptr<const Program> Cache::find(const Key& key) {
 void Cache::keep(const Key& key, const std::shared_ptr<const Program>& program) {
   // Another thread may have built the same program while this one was planning.
   if (key.is_spoiled() || by_key_.contains(key.bytes())) return;
-  while (!entries_.empty() && bytes_ + program->bytes > most_bytes_) evict_oldest();
+  while (entries_.size() >= kFewestPrograms && bytes_ + program->bytes > most_bytes_) evict_oldest();
   std::list<Entry> added{{std::string(key.bytes()), program}};
   by_key_.emplace(added.front().key, added.begin());
   entries_.splice(entries_.begin(), added);

@@ -40,7 +40,7 @@ class Cache {
   Cache& operator=(const Cache&) = delete;
 
   std::shared_ptr<const Program> find(const Key& key);
-  // Evicts the least recently used programs until the rest fit, or this one alone is left.
+  // Evicts the least recently used programs until the rest fit, or only a few are left.
   void keep(const Key& key, const std::shared_ptr<const Program>& program);
   void clear();
 

@@ -8,6 +8,7 @@
 #include "cache.hpp"
 #include "plans.hpp"
 #include "program.hpp"
+#include "result_memory.hpp"
 
 namespace sheaf::python {
 namespace {
@@ -94,7 +95,8 @@ class Call {
       const nb::object tensor = device_.attr("empty")(allocation.dtype, allocation.shape);
       const std::optional<Array> array = array_of(tensor);
       // JAX, for one, gives 32-bit types in place of 64-bit ones unless it is told not to.
-      if (!array || array->dtype != allocation.dtype) throw nb::type_error("the arrays' library lacks the result's type");
+      if (!array || array->dtype != allocation.dtype)
+        throw nb::type_error("the arrays' library lacks the result's type");
       fill_slot(tensor, array->data);
     }
   }
@@ -162,11 +164,14 @@ void bind(nb::module_& module) {
   module.attr("INT32") = kInt32;
   bind_plans(module);
   bind_program(module);
+  module.def("release_spare_results", release_spare_results);
   module.def("is_usable", [](nb::handle object) {
     const std::optional<Array> array = array_of(object);
     return array && array->dtype != kInt32;
   });
-  nb::class_<Tensor>(module, "Tensor").def(nb::init<nb::object, nb::handle, bool>()).def_prop_ro("source", &Tensor::source);
+  nb::class_<Tensor>(module, "Tensor")
+      .def(nb::init<nb::object, nb::handle, bool>())
+      .def_prop_ro("source", &Tensor::source);
   nb::class_<Cache>(module, "Cache")
       .def(nb::init<int64_t>())
       .def("run", run, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())

@@ -69,11 +69,11 @@ Plan plan_copy(const Handle& handle, uint32_t flags, int32_t a_dtype, int32_t b_
 }
 
 Plan plan_add(const Handle& handle, uint32_t flags, double alpha, double beta, Batch a, Batch b, Batch c) {
-  return planned(handle, sheaf_add_plan_create,
-                 {.flags = flags, .a = described(a), .b = described(b), .c = described(c)},
-                 [on_a = sheaf_scalar{alpha, 0}, on_b = sheaf_scalar{beta, 0}](auto* plan, Operands data, auto* launch) {
-                   return sheaf_add_execute(plan, &on_a, data[0], &on_b, data[1], data[2], launch);
-                 });
+  return planned(
+      handle, sheaf_add_plan_create, {.flags = flags, .a = described(a), .b = described(b), .c = described(c)},
+      [on_a = sheaf_scalar{alpha, 0}, on_b = sheaf_scalar{beta, 0}](auto* plan, Operands data, auto* launch) {
+        return sheaf_add_execute(plan, &on_a, data[0], &on_b, data[1], data[2], launch);
+      });
 }
 
 Plan plan_convolution(const Handle& handle, uint32_t flags, int32_t mode, int32_t dtype, List shape, List kernel_shape,

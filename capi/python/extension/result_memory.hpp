@@ -11,4 +11,7 @@ void* allocate_zeroed_result(void* context, size_t count, size_t element_bytes);
 void* resize_result(void* context, void* memory, size_t bytes);
 void free_result(void* context, void* memory, size_t bytes);
 
+// Gives back the memory that is kept for later results.
+void release_spare_results();
+
 }  // namespace sheaf::python

@@ -53,7 +53,7 @@ def _call_at(place: Host, build: Build, options: tuple[Any, ...], inputs: tuple[
 
 
 def configure(*, threads: int | None = None, reproducible: bool = False) -> None:
-    """Sets how all later calls run, in every thread, and frees the cached plans.
+    """Sets how all later calls run, in every thread, and frees the plans and the memory that are kept for them.
 
     `threads` is the most that one call uses, unless it has `workers`; None is one for each core that the process may
     use. With `reproducible`, the bits of an FFT or a Cholesky factor do not depend on the rest of the batch, on the
@@ -66,3 +66,4 @@ def configure(*, threads: int | None = None, reproducible: bool = False) -> None
         raise ValueError(f"threads is {threads}, but must be positive or None")
     settings.threads, settings.reproducible = operator.index(threads or 0), bool(reproducible)
     cache.clear()
+    _core.release_spare_results()

@@ -43,14 +43,8 @@ class Overlap(enum.IntEnum):
 
 
 def table_bytes(lengths: Sequence[int], dtype: Dtype) -> int:
-    """A bound on the tables of transforms along axes of these lengths."""
-
-    def values(length: int) -> int:
-        # A large prime factor makes the transform a convolution of at least twice the length, which has more tables.
-        is_smooth = pow(2 * 3 * 5 * 7, 64, length) == 0
-        return (2 if is_smooth else 8) * length
-
-    return dtype.complex.bytes * sum(map(values, lengths))
+    """A bound on the tables of transforms along axes of these lengths. Those with a large prime factor come nearest."""
+    return 8 * dtype.complex.bytes * sum(lengths)
 
 
 class Recipe:
@@ -139,7 +133,12 @@ class Recipe:
         met = [view.slot for view in self.inputs if self._overlaps[view.slot] != Overlap.none]
         if out.dtype == dtype and not met:
             return out
-        if over is not None and met == [over.slot] and self._is_in_place(over, out) and over == replace(out, slot=met[0]):
+        if (
+            over is not None
+            and met == [over.slot]
+            and self._is_in_place(over, out)
+            and over == replace(out, slot=met[0])
+        ):
             return over
         self._staged = self.temporary(shape, dtype)
         return self._staged

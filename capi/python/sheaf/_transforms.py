@@ -19,8 +19,9 @@ _FROM_HALF_SPECTRUM = ("irfft", "hfft")
 
 
 def _integers(values: Any, name: str) -> list[int]:
+    listed: Any = [values] if isinstance(values, numbers.Number) else values
     try:
-        return [operator.index(value) for value in ((values,) if isinstance(values, numbers.Number) else values)]
+        return [operator.index(value) for value in listed]
     except TypeError as error:
         raise ValueError(f"{name} must be a scalar or iterable of integers") from error
 

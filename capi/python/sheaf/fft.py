@@ -349,7 +349,11 @@ class _Backend:
         function = globals()[method.__name__]
         # SciPy's default is 1, so only a larger number is known to come from scipy.fft.set_workers.
         workers = sys.modules["scipy.fft"].get_workers()
-        if workers > 1 and kwargs.get("workers") is None and len(args) <= function.__code__.co_varnames.index("workers"):
+        if (
+            workers > 1
+            and kwargs.get("workers") is None
+            and len(args) <= function.__code__.co_varnames.index("workers")
+        ):
             kwargs = kwargs | {"workers": workers}
         try:
             return function(*args, **kwargs)

@@ -248,11 +248,11 @@ def _gaussian_logpdf(recipe: Recipe, x: View, mean: View, cov: View, log_normali
         quadratic_form=result,
     )  # fmt: skip
 
-    # The density's logarithm is -(form + log det + n*log(2 pi))/2, or for complex variables -(form + log det + n*log pi).
     def add_to(target: View, alpha: float, beta: float, term: View) -> None:
         create = partial(recipe.handle.add, c.BROADCAST | c.IN_PLACE, alpha, beta)
         execute_on_stacks(recipe, create, batch, [target, term.broadcast_to(target.shape), target])
 
+    # The result is -(form + log det + n*log(2 pi))/2, or for complex variables -(form + log det + n*log pi).
     log_normaliser = log_normalisers.sliced(0, int(dtype.is_complex), None).take_axes([])
     add_to(constants, 1, n, recipe.converted(log_normaliser, dtype.precision))
     scale = -1 if dtype.is_complex else -0.5

@@ -27,6 +27,7 @@ python_package += package_python.extension_module(
   build_rpath: ':'.join(pip_cuda_paths),
   install_rpath: ':'.join(pip_cuda_paths),
   install: true,
+  install_tag: 'python-runtime',
   subdir: 'sheaf',
 )
 alias_target('python-package', python_package)

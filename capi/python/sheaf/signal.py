@@ -63,9 +63,7 @@ def _convolution(recipe: Recipe, x: View, kernel: View, mode: Any, axes: Any) ->
     plan = recipe.handle.convolution(
         c.BROADCAST, _MODES[mode], dtype, x.shape, kernel.shape, convolved, x.strides, kernel.strides, result.strides
     )
-    # Padded lengths are smooth, and a plan transforms both ways.
-    padded = [1 << sum(extents[axis]).bit_length() for axis in listed]
-    recipe.execute(plan, [x, kernel, result], tables=table_bytes(padded, dtype))
+    recipe.execute(plan, [x, kernel, result], tables=table_bytes([sum(extents[axis]) for axis in listed], dtype))
 
 
 def fftconvolve(
