@@ -7,6 +7,7 @@
 #include "bench/jobs/jobs.hpp"
 #include "bench/peers/library.hpp"
 #include "bench/peers/parallel.hpp"
+#include "bench/peers/spectral_loops.hpp"
 
 namespace bench {
 namespace {
@@ -20,11 +21,34 @@ SHEAF_BENCH_USER_LOOP void divide_by_eigenvalues(double* __restrict bins, const 
   for (int64_t at = 0; at < scalars; ++at) bins[at] /= eigenvalues[at] + of_plane;
 }
 
-// FFTW's cosine transforms along z, and between them each plane's FFT, division and inverse while it is in the cache.
-Kernel poisson_stack(const DctPlanner& plan_dct, const FftLibrary& library, int64_t side) {
+// The cosine transform along z, by one call, or on copies of a few columns at a time: those lie a power of two apart,
+// which the caches take badly.
+Kernel along_z(const DctPlanner& plan_dct, int number, int64_t side, Passes passes, int threads) {
   const int64_t plane = side * side;
-  const Kernel to_modes = plan_dct({false, 2, Type::f64, {side}, 1, plane, false}, library.threads);
-  const Kernel from_modes = plan_dct({false, 3, Type::f64, {side}, 1, plane, true}, library.threads);
+  if (passes == Passes::whole) return plan_dct({false, number, Type::f64, {side}, 1, plane, number == 3}, threads);
+  const int64_t width = std::gcd(plane, int64_t{32});
+  const Kernel transform = plan_dct({false, number, Type::f64, {side}, 1, width, true}, 1);
+  std::vector<Buffer> panels(threads);
+  for (Buffer& panel : panels) panel = scratch_memory(side * width * bytes_of(Type::f64));
+  return [=](const Operands& data) {
+    in_parallel(plane / width, threads, [&](int64_t first, int64_t last, int thread) {
+      auto* panel = reinterpret_cast<double*>(panels[thread].get());
+      for (int64_t column = first * width; column < last * width; column += width) {
+        for (int64_t z = 0; z < side; ++z)
+          std::copy_n(static_cast<double*>(data[0]) + z * plane + column, width, panel + z * width);
+        transform({panel, panel, nullptr});
+        for (int64_t z = 0; z < side; ++z)
+          std::copy_n(panel + z * width, width, static_cast<double*>(data[1]) + z * plane + column);
+      }
+    });
+  };
+}
+
+// FFTW's cosine transforms along z, and between them each plane's FFT, division and inverse while it is in the cache.
+Kernel poisson_stack(const DctPlanner& plan_dct, const FftLibrary& library, int64_t side, Passes passes) {
+  const int64_t plane = side * side;
+  const Kernel to_modes = along_z(plan_dct, 2, side, passes, library.threads);
+  const Kernel from_modes = along_z(plan_dct, 3, side, passes, library.threads);
   const Kernel forward = library.plan({FftKind::real_forward, Type::f64, {side, side}, {}}, 1);
   const Kernel inverse = library.plan({FftKind::real_inverse, Type::f64, {side, side}, {}}, 1);
 
@@ -37,7 +61,7 @@ Kernel poisson_stack(const DctPlanner& plan_dct, const FftLibrary& library, int6
     }
   }
   std::vector<Buffer> spectra(library.threads);
-  for (Buffer& spectrum : spectra) spectrum = scratch_memory(std::ssize(eigenvalues) * 8);
+  for (Buffer& spectrum : spectra) spectrum = scratch_memory(std::ssize(eigenvalues) * bytes_of(Type::f64));
 
   return [=](const Operands& data) {
     to_modes(data);
@@ -89,7 +113,10 @@ class PoissonJob final : public Workload {
         const DctPlanner planner = with_dct->dct_planner();
         const FftLibrary library = with_fft->fft_library();
         if (!planner || !library.plan) continue;
-        offers.push_back({library.name, [=, this] { return poisson_stack(planner, library, side_); }});
+        for (const Passes passes : {Passes::whole, Passes::chunks}) {
+          offers.push_back(
+              {variant_name(library, passes), [=, this] { return poisson_stack(planner, library, side_, passes); }});
+        }
       }
     }
     return offers;

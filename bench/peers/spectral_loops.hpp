@@ -14,6 +14,10 @@ enum class Passes : uint8_t {
   chunks,  // all three run on one chunk after another; a long signal with a short kernel goes by overlap-save
 };
 
+inline std::string variant_name(const FftLibrary& library, Passes passes) {
+  return library.name + (passes == Passes::whole ? ":whole" : ":chunks");
+}
+
 // The spectrum of `kernel`, which has the case's type, is computed once and not timed.
 Kernel convolution_loops(const FftLibrary& library, const ConvolutionCase& convolution, const void* kernel,
                          Passes passes);

@@ -110,11 +110,11 @@ Planned ConvolutionWorkload::plan(const Device& device) const {
 Offers ConvolutionWorkload::ask(Peer& peer) const {
   const FftLibrary library = peer.fft_library();
   if (!library.plan) return {};
-  const auto offer = [&](const char* variant, Passes passes) {
-    return Offer{library.name + variant,
+  const auto offer = [&](Passes passes) {
+    return Offer{variant_name(library, passes),
                  [=, this] { return convolution_loops(library, convolution_, kernel().data(), passes); }};
   };
-  return {offer(":whole", Passes::whole), offer(":chunks", Passes::chunks)};
+  return {offer(Passes::whole), offer(Passes::chunks)};
 }
 
 void ConvolutionWorkload::fill(const Operands& inputs) {
