@@ -94,7 +94,20 @@ sheaf_status sheaf_handle_create(int32_t backend, int32_t device, sheaf_handle**
   });
 }
 
+sheaf_status sheaf_handle_create_like(const sheaf_handle* handle, sheaf_handle** another) {
+  return guarded([&] {
+    required("another", another) = nullptr;
+    required("handle", handle);
+    *another = new sheaf_handle(handle->backend, handle->verbose);
+  });
+}
+
 void sheaf_handle_destroy(sheaf_handle* handle) { delete handle; }
+
+int32_t sheaf_handle_backend(const sheaf_handle* handle) {
+  if (handle == nullptr) return 0;
+  return handle->backend->on_host() ? SHEAF_BACKEND_CPU : SHEAF_BACKEND_CUDA;
+}
 
 const char* sheaf_handle_device_name(const sheaf_handle* handle) {
   return handle != nullptr ? handle->backend->traits().device_name.c_str() : "";

@@ -210,6 +210,8 @@ const char* sheaf_version(void);
 const char* sheaf_status_name(sheaf_status status);
 /* The message of this thread's latest failure. It lives until the next one; a success does not clear it. */
 const char* sheaf_last_error(void);
+/* For a library on top of Sheaf, which reports its own failures in the same way. A long message is cut short. */
+void sheaf_set_last_error(const char* message);
 
 int32_t sheaf_backend_at(int32_t index);     /* the index-th backend compiled in; 0 past the last */
 int32_t sheaf_device_count(int32_t backend); /* 0 if it cannot run here; sheaf_last_error() then says why */
@@ -218,7 +220,10 @@ int32_t sheaf_device_count(int32_t backend); /* 0 if it cannot run here; sheaf_l
 
 /* `backend` is SHEAF_BACKEND_*. Devices count from 0, and the CPU is one device. */
 sheaf_status sheaf_handle_create(int32_t backend, int32_t device, sheaf_handle** handle);
+/* Another handle for the device of `handle`, with the default settings and a lifetime of its own. */
+sheaf_status sheaf_handle_create_like(const sheaf_handle* handle, sheaf_handle** another);
 void sheaf_handle_destroy(sheaf_handle* handle);
+int32_t sheaf_handle_backend(const sheaf_handle* handle);         /* 0 for null */
 const char* sheaf_handle_device_name(const sheaf_handle* handle); /* the string lives as long as the handle */
 
 /* Settings hold for later plans. An `isa` is an instruction set, such as "avx2". */

@@ -1,4 +1,4 @@
-#include <cstdio>
+#include <cstring>
 #include <iterator>
 #include <new>
 
@@ -11,7 +11,10 @@ namespace {
 thread_local char last_error[kMessageBytes];
 
 sheaf_status record(sheaf_status status, const char* message) {
-  std::snprintf(last_error, sizeof last_error, "%s", message);
+  // The message may be a part of the previous one.
+  const size_t length = strnlen(message, sizeof last_error - 1);
+  std::memmove(last_error, message, length);
+  last_error[length] = '\0';
   return status;
 }
 
@@ -47,3 +50,5 @@ const char* sheaf_status_name(sheaf_status status) {
 }
 
 const char* sheaf_last_error(void) { return sheaf::impl::last_error; }
+
+void sheaf_set_last_error(const char* message) { sheaf::impl::record(SHEAF_OK, message != nullptr ? message : ""); }

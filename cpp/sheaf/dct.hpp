@@ -33,11 +33,44 @@ struct DctOptions {
   Flags flags = Flags::none;
 };
 
+namespace detail {
+
+struct DescribedDct {
+  DescribedDct(int32_t precision, const DctOptions& options) {
+    const size_t rank = options.shape.size();
+    const size_t axis_count =
+        options.axes.empty() ? std::max(options.kinds.size(), options.lengths.size()) : options.axes.size();
+    for (const DctKind kind : options.kinds) kinds.push_back(static_cast<int32_t>(kind));
+    if (kinds.size() == 1) kinds.resize(axis_count, static_cast<int32_t>(options.kinds[0]));
+    desc = {.struct_size = sizeof desc,
+            .flags = static_cast<uint32_t>(options.flags),
+            .kind = 0,
+            .precision = precision,
+            .rank = static_cast<int32_t>(rank),
+            .axis_count = static_cast<int32_t>(axis_count),
+            .shape = options.shape.data(),
+            .axes = optional_list("axes", options.axes, axis_count),
+            .lengths = optional_list("lengths", options.lengths, axis_count),
+            .in_strides = optional_list("in_strides", options.in_strides, rank),
+            .out_strides = optional_list("out_strides", options.out_strides, rank),
+            .scaling = static_cast<int32_t>(options.scaling),
+            .reserved = 0,
+            .scale = options.scale,
+            .kinds = optional_list("kinds", kinds, axis_count)};
+  }
+
+  std::vector<int32_t> kinds;
+  sheaf_dct_desc desc{};
+};
+
+}  // namespace detail
+
 // Cosine and sine transforms.
 template <RealElement Real>
 class Dct : public Plan {
  public:
-  Dct(const Handle& handle, const DctOptions& options) : Dct(handle, Described(options).desc) {}
+  Dct(const Handle& handle, const DctOptions& options)
+      : Dct(handle, detail::DescribedDct(kDtype<Real>, options).desc) {}
 
   const std::vector<int64_t>& output_shape() const { return output_shape_; }
 
@@ -51,34 +84,6 @@ class Dct : public Plan {
   }
 
  private:
-  struct Described {
-    explicit Described(const DctOptions& options) {
-      const size_t rank = options.shape.size();
-      const size_t axis_count =
-          options.axes.empty() ? std::max(options.kinds.size(), options.lengths.size()) : options.axes.size();
-      for (const DctKind kind : options.kinds) kinds.push_back(static_cast<int32_t>(kind));
-      if (kinds.size() == 1) kinds.resize(axis_count, static_cast<int32_t>(options.kinds[0]));
-      desc = {.struct_size = sizeof desc,
-              .flags = static_cast<uint32_t>(options.flags),
-              .kind = 0,
-              .precision = kDtype<Real>,
-              .rank = static_cast<int32_t>(rank),
-              .axis_count = static_cast<int32_t>(axis_count),
-              .shape = options.shape.data(),
-              .axes = detail::optional_list("axes", options.axes, axis_count),
-              .lengths = detail::optional_list("lengths", options.lengths, axis_count),
-              .in_strides = detail::optional_list("in_strides", options.in_strides, rank),
-              .out_strides = detail::optional_list("out_strides", options.out_strides, rank),
-              .scaling = static_cast<int32_t>(options.scaling),
-              .reserved = 0,
-              .scale = options.scale,
-              .kinds = detail::optional_list("kinds", kinds, axis_count)};
-    }
-
-    std::vector<int32_t> kinds;
-    sheaf_dct_desc desc{};
-  };
-
   Dct(const Handle& handle, const sheaf_dct_desc& descriptor)
       : Plan(sheaf_dct_plan_create, handle, descriptor),
         in_(reach(SHEAF_OPERAND_IN)),

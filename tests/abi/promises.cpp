@@ -88,6 +88,22 @@ TEST_CASE("A backend without a device says why", "[promises]") {
   CHECK((present || std::strlen(sheaf_last_error()) > 0));
 }
 
+TEST_CASE("A library on top of Sheaf can keep a handle and leave a message", "[promises]") {
+  sheaf_handle* created = nullptr;
+  REQUIRE(sheaf_handle_create_like(open_handle().get(), &created) == SHEAF_OK);
+  const HandlePtr another(created);
+  CHECK(sheaf_handle_backend(another.get()) == settings().backend);
+  CHECK(sheaf_handle_backend(nullptr) == 0);
+  CHECK(sheaf_handle_create_like(nullptr, &created) == SHEAF_INVALID_ARGUMENT);
+  CHECK(created == nullptr);
+
+  sheaf_set_last_error("first second");
+  sheaf_set_last_error(sheaf_last_error() + 6);
+  CHECK(std::string(sheaf_last_error()) == "second");
+  sheaf_set_last_error(std::string(100000, 'x').c_str());
+  CHECK(std::string(sheaf_last_error()).starts_with("xxx"));
+}
+
 TEST_CASE("Each thread has its own last error", "[promises]") {
   const HandlePtr handle = open_handle();
   sheaf_handle_set_threads(handle.get(), -5);
