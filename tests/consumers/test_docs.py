@@ -11,7 +11,8 @@ from tests.consumers.installation import BUILD, FC, SOURCE, Installation, Scratc
 
 C_START = "#include <assert.h>\n#include <sheaf.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
 C_HANDLE = "sheaf_handle* handle = NULL;\nif (sheaf_handle_create(SHEAF_BACKEND_CPU, 0, &handle)) return 1;\n"
-CPP_START = "#include <cassert>\n#include <cstdio>\n#include <sheaf/sheaf.hpp>\n#include <vector>\n"
+CPP_HEADERS = ("algorithm", "cassert", "cmath", "cstdio", "numbers", "sheaf/sheaf.hpp", "vector")
+CPP_START = "".join(f"#include <{name}>\n" for name in CPP_HEADERS)
 CPP_HANDLE = "const sheaf::Handle handle;\n"
 
 

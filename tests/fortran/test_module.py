@@ -28,6 +28,8 @@ def shape(ffi: cffi.FFI, ctype: Any) -> object:
 
 
 def argument_shape(ffi: cffi.FFI, ctype: Any) -> object:
+    if ctype.kind == "function":
+        return "function"  # a c_funptr has no signature
     typed = ctype.kind == "pointer" and ctype.item.kind in ("primitive", "struct")
     return (shape(ffi, ctype), (shape(ffi, ctype.item) or None) if typed else None)
 
