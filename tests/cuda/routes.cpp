@@ -38,8 +38,8 @@ TEST_CASE("What the vendors take directly costs one call and no kernel", "[route
   const HandlePtr handle = open_handle();
   FftCase columns = dense_fft(SHEAF_FFT_FORWARD, SHEAF_F32, {24, 10});
   columns.axes = {0};
-  MatrixCase sum = scaled_transposition(SHEAF_F32, 1, 40, 60);
-  sum.sources.push_back({sum.out});
+  MatrixCase sum = transposition(SHEAF_F32, 1, 40, 60);
+  sum.sources.push_back({sum.out, SHEAF_OP_NONE, sheaf_scalar{-1, 0}});
   MatrixCase dense_sum{.sources = {{sum.out}, {sum.out}}, .out = sum.out};
   const std::pair<Case, const char*> direct[] = {
       {dense_fft(SHEAF_FFT_FORWARD, SHEAF_F64, {3, 6, 7, 11}, 3), "cufftXtExec"},

@@ -1,3 +1,7 @@
+// matrix.geam: one matrix by cuBLAS, in the calls for which that gives the promised bits, and by the own kernel in
+// others.
+
+#include <cmath>
 #include <numeric>
 
 #include "backends/common/error.hpp"
@@ -61,19 +65,20 @@ class GeamPlan final : public MatrixPlan {
 
  private:
   // geam multiplies by whatever it is given. That may change the bits of a plain copy, and a complex product with a
-  // real number turns (Inf, 0) into (Inf, NaN).
+  // real number turns (Inf, 0) into (Inf, NaN). In an add it may fuse one product with the sum and round the other, so
+  // there it gets only the factors 1 and -1.
   bool geam_is_exact(const MatrixOperands& operands) const {
-    if (!call_.type.complex) return call_.sources == 2 || operands.alpha[0].re != 1;
-    bool exact = is_aligned(operands.out, call_.type.bytes());
-    for (int source = 0; source < call_.sources; ++source) {
-      exact &= operands.alpha[source].im != 0 && is_aligned(operands.in[source], call_.type.bytes());
-    }
-    return exact;
+    const auto [alpha, beta] = operands.alpha;
+    if (call_.sources == 2) return !call_.type.complex && std::abs(alpha.re) == 1 && std::abs(beta.re) == 1;
+    if (!call_.type.complex) return alpha.re != 1;
+    return alpha.im != 0 && is_aligned(operands.out, call_.type.bytes()) &&
+           is_aligned(operands.in[0], call_.type.bytes());
   }
 
   std::string details() const override {
-    if (!call_.type.complex && call_.sources == 2) return {};
-    return text(call_.type.complex ? "real scalars" : "alpha 1", " by own kernel: ", own_->describe());
+    const char* of_add = call_.type.complex ? "all" : "scalars but 1 and -1";
+    const char* of_copy = call_.type.complex ? "real scalars" : "alpha 1";
+    return text(call_.sources == 2 ? of_add : of_copy, " by own kernel: ", own_->describe());
   }
 
   const Blas& blas_;
@@ -86,6 +91,8 @@ class GeamPlan final : public MatrixPlan {
 Attempt<MatrixProblem> plan_geam(const MatrixProblem& problem, const Planner& planner) {
   GeamCall call;
   if (const char* reason = describe_call(problem, call)) return Decline{reason};
+  if (call.type.complex && call.sources == 2 && !planner.named())
+    return Decline{"geam may round the terms of an add differently"};
   const bool transposes = call.op[0] != BlasOp::none || call.op[1] != BlasOp::none;
   const Candidate own{transposes ? "matrix.tiled" : "matrix.strided", type_word(call.type), call.rows * call.cols,
                       INT64_MAX};

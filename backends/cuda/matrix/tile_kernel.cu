@@ -122,6 +122,7 @@ struct TileBody {
     }
   }
 
+  // No product is fused with a sum, so that the two terms of an add are rounded alike.
   static SHEAF_DEVICE void scale(Values& values, const TileTerm& term) {
     const auto re = static_cast<Compute>(term.re);
     const auto im = static_cast<Compute>(term.im);
@@ -132,11 +133,11 @@ struct TileBody {
       if (IsComplex && term.conjugate) last = with_sign_flipped(last);
       if (IsComplex && term.scaling == Scaling::complex) {
         const Compute real_part = first;
-        first = re * real_part - im * last;
-        last = re * last + im * real_part;
+        first = rounded_product(re, real_part) - rounded_product(im, last);
+        last = rounded_product(re, last) + rounded_product(im, real_part);
       } else if (term.scaling != Scaling::none) {
-        first *= re;
-        if (IsComplex) last *= re;
+        first = rounded_product(re, first);
+        if (IsComplex) last = rounded_product(re, last);
       }
     }
   }

@@ -74,6 +74,10 @@ SHEAF_DEVICE void prefetch(const char* address) { asm volatile("prefetch.global.
 SHEAF_DEVICE float reciprocal_sqrt(float value) { return rsqrtf(value); }
 SHEAF_DEVICE double reciprocal_sqrt(double value) { return rsqrt(value); }
 
+// The compiler never fuses these with a sum.
+SHEAF_DEVICE float rounded_product(float a, float b) { return __fmul_rn(a, b); }
+SHEAF_DEVICE double rounded_product(double a, double b) { return __dmul_rn(a, b); }
+
 SHEAF_DEVICE uint32_t high_product(uint32_t a, uint32_t b) { return __umulhi(a, b); }
 
 SHEAF_DEVICE float from_half(Float16 half) {

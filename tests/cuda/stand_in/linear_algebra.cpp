@@ -104,7 +104,10 @@ cublasStatus_t geam(cublasHandle_t handle, cublasOperation_t op_a, cublasOperati
   const auto work = [=] {
     for (int64_t col = 0; col < n; ++col) {
       for (int64_t row = 0; row < m; ++row) {
-        assign(c[col * ldc + row], term(alpha, op_a, a, lda, row, col) + term(beta, op_b, b, ldb, row, col));
+        // As with a fused multiply-add, one term is rounded and the other is not.
+        T rounded;
+        assign(rounded, term(beta, op_b, b, ldb, row, col));
+        assign(c[col * ldc + row], term(alpha, op_a, a, lda, row, col) + number(rounded));
       }
     }
   };

@@ -74,6 +74,12 @@ T reciprocal_sqrt(T value) {
   return 1 / std::sqrt(value);
 }
 
+template <class T>
+T rounded_product(T a, T b) {
+  const volatile T product = a * b;
+  return product;
+}
+
 inline uint32_t high_product(uint32_t a, uint32_t b) { return static_cast<uint32_t>(uint64_t{a} * b >> 32); }
 
 inline float from_half(Float16 half) { return half.widen(); }
