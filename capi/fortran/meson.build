@@ -38,6 +38,7 @@ module_parts = files(
   'operations/convolution.F90',
   'operations/stft.F90',
   'operations/copy_and_add.f90',
+  'operations/permute.F90',
   'operations/cholesky.f90',
 )
 fortran_sources = files('core/array_view.c', 'core/tickets.c')

@@ -1,6 +1,7 @@
 // Sheaf for C++20: typed, move-only and span-checked views of the C API in sheaf.h.
 #pragma once
 
+#include "sheaf/array_copy.hpp"
 #include "sheaf/blas.hpp"
 #include "sheaf/cholesky.hpp"
 #include "sheaf/convolution.hpp"

@@ -145,6 +145,18 @@ TEST_CASE("Copy and add plans take spans of elements or of pointers") {
   CHECK(c == a);
 }
 
+TEST_CASE("An array copy permutes axes and converts") {
+  const sheaf::Handle handle;
+  const sheaf::ArrayCopyPlan<double, float> plan(handle, {.shape = {2, 2, 2}, .a_strides = {1, -4, 2}});
+  std::vector<float> b(8);
+  plan.execute(2, counting(8), b);
+  CHECK(b == std::vector<float>{10, 14, 2, 6, 12, 16, 4, 8});
+  CHECK(refusal([&] { plan.execute(counting(7), b); }) == "a has 7 elements, but its layout spans 8");
+  CHECK(refusal([&] {
+          sheaf::ArrayCopyPlan<float>(handle, {.shape = {2, 2}, .b_strides = {1}});
+        }) == "b_strides has 1 entries, but must have none or 2");
+}
+
 // The first has the factor {2, 1; 0, 1} by columns and the solution {1, 1}. The second is singular.
 struct Systems {
   Doubles a{4, 2, 2, 2, 1, 1, 1, 1}, b{6, 4, 7, 8};

@@ -7,6 +7,7 @@ fortran_checks = static_library('fortran_checks', 'checks.f90', dependencies: sh
 fortran_tests = []
 foreach name : [
   'generics',
+  'permutations',
   'plan_caches',
   'spectral',
 ]
