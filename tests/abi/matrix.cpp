@@ -126,6 +126,50 @@ TEST_CASE("Arithmetic on 16-bit matrices is done in f32", "[matrix]") {
   CHECK(Sweep().check(sum, near({30000, -16384}, 0)) == "");
 }
 
+Sweep::Inspect is_hermitian(int64_t side) {
+  return [=](const Values& sum) -> std::string {
+    for (int64_t index = 0; index < std::ssize(sum); ++index) {
+      const int64_t row = index / side % side, col = index % side;
+      if (sum[index] != std::conj(sum[index + (col - row) * (side - 1)]))
+        return "element " + std::to_string(index) + " differs from its mirror image";
+    }
+    return "";
+  };
+}
+
+TEST_CASE("An add rounds its two products alike", "[matrix]") {
+  Sweep sweep;
+  Random& random = sweep.random();
+  for (const int32_t dtype : {SHEAF_F16, SHEAF_BF16, SHEAF_F32, SHEAF_F64, SHEAF_COMPLEX_F32, SHEAF_COMPLEX_F64}) {
+    for (const auto& [count, side] : {std::pair{1, 2}, {1, 17}, {1, 70}, {37, 3}, {19, 5}, {9, 8}, {5, 13}}) {
+      const bool complex = Format::of(dtype).complex;
+      const sheaf_matrix_batch squares = sheaf_row_major(dtype, count, side, side);
+      const sheaf_scalar alpha{0.1, complex && random.chance(50) ? 0.7 : 0};
+      MatrixCase sum{.sources = {{squares, SHEAF_OP_NONE, alpha},
+                                 {squares, SHEAF_OP_CONJ_TRANSPOSE, sheaf_scalar{alpha.re, -alpha.im}}},
+                     .out = squares};
+      for (int index = 0; index < count * side * side; ++index)
+        sum.values.emplace_back(random.uniform(), complex ? random.uniform() : 0);
+      if (random.chance(50)) std::swap(sum.sources[0], sum.sources[1]);
+      REQUIRE(sweep.check(sum, is_hermitian(side)) == "");
+
+      MatrixCase in_one_array = sum;
+      in_one_array.flags = SHEAF_IN_PLACE;
+      for (Source& source : in_one_array.sources) source.shift = 0;
+      REQUIRE(sweep.check(in_one_array, is_hermitian(side)) == "");
+
+      // Equal terms cancel: those of a symmetric matrix and its transpose.
+      for (int index = 0; index < count * side * side; ++index) {
+        const int row = index / side % side, col = index % side;
+        if (col < row) sum.values[index] = sum.values[index + (col - row) * (side - 1)];
+      }
+      sum.sources = {{squares, random.pick({SHEAF_OP_NONE, SHEAF_OP_TRANSPOSE}), alpha},
+                     {squares, SHEAF_OP_TRANSPOSE, sheaf_scalar{-alpha.re, -alpha.im}}};
+      REQUIRE(sweep.check(sum, near(Values(sum.values.size()), 0)) == "");
+    }
+  }
+}
+
 TEST_CASE("Two blocks of one matrix", "[matrix]") {
   const sheaf_matrix_batch block{SHEAF_F32, SHEAF_STRIDED, 2, 20, 20, 2500, 50, 1};
   Sweep sweep;

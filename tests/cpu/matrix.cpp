@@ -1,9 +1,11 @@
-// Shapes and strides at which the CPU's copy and add change their method.
+// Shapes and strides at which the CPU's copy and add change their method, along every route.
+// matrix_methods.cpp makes sure that each method runs.
 
 #include <algorithm>
 #include <string>
 #include <vector>
 
+#include "tests/cpu/matrix_cases.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/sweep.hpp"
 
@@ -15,33 +17,6 @@ constexpr int32_t kComputedTypes[] = {SHEAF_F32, SHEAF_F64, SHEAF_COMPLEX_F32, S
 
 int64_t bytes_of(int32_t dtype) {
   return dtype == SHEAF_F16 ? 2 : dtype == SHEAF_F32 ? 4 : dtype == SHEAF_COMPLEX_F64 ? 16 : 8;
-}
-
-MatrixCase with_pitches(MatrixCase matrix, int64_t in_pitch, int64_t out_pitch) {
-  sheaf_matrix_batch& in = matrix.sources[0].matrices;
-  in.row_stride = in_pitch;
-  matrix.out.row_stride = out_pitch;
-  in.batch_stride = matrix.out.batch_stride = std::max(in.rows * in_pitch, matrix.out.rows * out_pitch);
-  return matrix;
-}
-
-MatrixCase scaled(MatrixCase matrix) {
-  matrix.sources[0].op = SHEAF_OP_CONJ_TRANSPOSE;
-  matrix.sources[0].scalar = {-1.5, Format::of(matrix.out.dtype).complex ? 0.75 : 0};
-  return matrix;
-}
-
-// With a second source that is laid out as the output, and is the output or not.
-MatrixCase added(MatrixCase matrix, bool onto_output) {
-  matrix.sources.push_back({matrix.out, SHEAF_OP_NONE, sheaf_scalar{0.5, 0}, onto_output ? Shift{0} : Shift{}});
-  if (onto_output) matrix.flags |= SHEAF_IN_PLACE;
-  return matrix;
-}
-
-MatrixCase by_pointers(MatrixCase matrix) {
-  matrix.out.addressing = SHEAF_POINTER_ARRAY;
-  for (Source& source : matrix.sources) source.matrices.addressing = SHEAF_POINTER_ARRAY;
-  return matrix;
 }
 
 TEST_CASE("Batches of small matrices, scaled and added on the move", "[matrix]") {
@@ -143,7 +118,7 @@ TEST_CASE("Streamed rows that are cut between tiles, at any alignment", "[matrix
   }
 }
 
-TEST_CASE("Large transpositions, streamed line by line or in stages", "[matrix]") {
+TEST_CASE("Large transpositions, streamed line by line or through the buffer", "[matrix]") {
   Sweep sweep;
   Random& random = sweep.random();
   for (const int32_t dtype : kComputedTypes) {
@@ -180,7 +155,7 @@ TEST_CASE("Dense batches, streamed some items or some rows at a time", "[matrix]
   REQUIRE(sweep.sample(transposition(SHEAF_COMPLEX_F64, 1500, 5, 7)) == "");
 }
 
-TEST_CASE("Narrow matrices with more elements than are listed", "[matrix]") {
+TEST_CASE("Narrow matrices, which are a few interleaved channels", "[matrix]") {
   Sweep sweep;
   Random& random = sweep.random();
   for (const int32_t dtype : kWidths) {
@@ -224,6 +199,45 @@ TEST_CASE("A large add adds once to an item whose source is a pointer to itself"
     while (right < kCount && std::equal(sum.begin(), sum.end(), &c[right * kSize])) ++right;
     INFO(isa);
     CHECK(right == kCount);
+  }
+}
+
+TEST_CASE("Short rows and tiny matrices with gaps, steps and reversed axes", "[matrix]") {
+  Sweep sweep;
+  Random& random = sweep.random();
+  for (int trial = 0; trial < 200; ++trial) {
+    const int32_t dtype = kWidths[random.index(std::size(kWidths))];
+    const bool is_batch = random.chance(50);
+    MatrixCase matrix = transposition(dtype, is_batch ? random.between(20, 150) : random.between(1, 3),
+                                      random.between(1, 5), random.between(2, is_batch ? 5 : 200));
+    if (random.chance(50)) matrix.sources[0] = {matrix.out};
+    for (sheaf_matrix_batch* batch : {&matrix.sources[0].matrices, &matrix.out}) {
+      batch->col_stride = random.pick({1, 1, 2});
+      batch->row_stride = batch->cols * batch->col_stride + random.pick({0, 1});
+      batch->batch_stride = batch->rows * batch->row_stride;
+      for (int64_t* stride : {&batch->batch_stride, &batch->row_stride, &batch->col_stride})
+        *stride *= random.pick({1, 1, 1, -1});
+    }
+    if (random.chance(20)) matrix = in_place({.sources = {{matrix.out}}, .out = matrix.out});
+    if (random.chance(50)) matrix.sources[0].scalar = {-1.5, 0};
+    REQUIRE(sweep.sample(random.chance(30) ? added(matrix, random.chance(50)) : matrix) == "");
+  }
+}
+
+TEST_CASE("Rows that start alike inside a cache line", "[matrix]") {
+  Sweep sweep;
+  for (const int32_t dtype : kWidths) {
+    for (const int64_t misalignment : {1, 4, 14}) {
+      const int64_t side = 512 / bytes_of(dtype) + 9, pitch = 1024 / bytes_of(dtype);
+      MatrixCase matrix = with_pitches(transposition(dtype, 1, side, side), pitch, pitch);
+      matrix.misalignment = misalignment;
+      MatrixCase rows{.sources = {{sheaf_row_major(dtype, 1, 3, pitch)}},
+                      .out = sheaf_row_major(dtype, 1, 3, pitch),
+                      .misalignment = misalignment};
+      for (const MatrixCase& each : {matrix, in_place(scaled(matrix)), added(matrix, false), added(matrix, true),
+                                     added(with_pitches(rows, pitch, 2 * pitch), true)})
+        REQUIRE(sweep.sample(each) == "");
+    }
   }
 }
 
@@ -280,18 +294,22 @@ TEST_CASE("Large matrices in place need little extra memory", "[matrix]") {
   }
 }
 
-TEST_CASE("Equal terms of an add cancel exactly", "[matrix]") {
-  const HandlePtr handle = open_handle(1);
-  MatrixCase sum = transposition(SHEAF_F64, 1, 100, 100);
-  sum.sources = {{sum.out}, {sum.out}};
-  Random random(settings().seed);
-  std::vector<double> a(size_t{100} * 100);
-  for (double& element : a) element = static_cast<double>(random.uniform());
-  std::vector<double> c(a.size(), 1);
-  const sheaf_scalar alpha{0.3, 0};
-  const sheaf_scalar beta{-0.3, 0};
-  must(sheaf_add_execute(plan_of(handle.get(), sum).get(), &alpha, a.data(), &beta, a.data(), c.data(), nullptr));
-  CHECK(c == std::vector<double>(a.size()));
+TEST_CASE("Every implementation and instruction set gives the same bits", "[matrix]") {
+  Sweep sweep;
+  for (const int32_t dtype : {SHEAF_BF16, SHEAF_F32, SHEAF_F64, SHEAF_COMPLEX_F32, SHEAF_COMPLEX_F64}) {
+    for (const MatrixCase& matrix :
+         {transposition(dtype, 1, 5, 7), transposition(dtype, 40, 3, 3), transposition(dtype, 2, 37, 50)}) {
+      MatrixCase sum = added(scaled(matrix), false);
+      sum.sources[1].scalar = {0.3, Format::of(dtype).complex ? -0.7 : 0};
+      for (const MatrixCase& each : {scaled(matrix), sum}) {
+        Values first;
+        REQUIRE(sweep.check(each, [&](const Values& result) {
+          if (first.empty()) first = result;
+          return near(first, 0)(result);
+        }) == "");
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
-cpu_tests = executable('cpu-tests', 'fft.cpp', 'matrix.cpp', dependencies: [catch_dep, support_dep, sheaf_dep],
+cpu_tests = executable('cpu-tests', 'fft.cpp', dependencies: [catch_dep, support_dep, sheaf_dep],
                        override_options: unoptimised)
-foreach suite : ['fft', 'matrix']
+foreach suite : ['fft']
   test(suite, cpu_tests, args: '[@0@]'.format(suite), suite: 'cpu', env: test_environment, timeout: test_timeout)
 endforeach
 
@@ -12,3 +12,8 @@ fft_way_tests = executable('fft-way-tests', 'fft_reproducible.cpp', 'fft_ways.cp
                            dependencies: [catch_dep, support_dep, sheaf_internals_dep],
                            override_options: unoptimised + as_one_file)
 test('fft-ways', fft_way_tests, suite: 'cpu', env: test_environment, timeout: test_timeout)
+
+matrix_tests = executable('matrix-tests', 'matrix.cpp', 'matrix_methods.cpp',
+                          dependencies: [catch_dep, support_dep, sheaf_internals_dep],
+                          override_options: unoptimised + as_one_file)
+test('matrix', matrix_tests, suite: 'cpu', timeout: test_timeout)

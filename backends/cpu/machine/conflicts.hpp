@@ -33,6 +33,13 @@ class CacheSets {
     return sets();
   }
 
+  // Whether rows at this stride, or within 16 bytes of it, reach no more than `few_sets`, which is a power of two. It
+  // is quick enough for a kernel to ask.
+  constexpr bool crowds(int64_t stride, int few_sets) const {
+    const int64_t step = period_ / few_sets;
+    return magnitude(stride) > step / 2 && ((stride + 16) & (step - 1)) <= 32;
+  }
+
   // The most cache lines that `count` addresses at this stride put into any one set. From `ways()` on, they leave no
   // room for anything else there; above it, they evict each other.
   constexpr int most_in_one_set(int64_t stride, int count) const {

@@ -1,25 +1,10 @@
+// The order in which the planner offers a copy or an add to the implementations.
 #include "backends/cpu/matrix/implementations.hpp"
-
-#include <algorithm>
 
 #include "backends/common/matrix/composed.hpp"
 #include "backends/cpu/cpu_backend.hpp"
-#include "backends/cpu/memory.hpp"
 
 namespace sheaf::impl::cpu {
-
-const MatrixCrossovers& matrix_crossovers() {
-  constexpr int64_t kMiB = 1 << 20;
-  // A large third-level cache is shared by many cores, and one of them cannot count on all of it.
-  static const int64_t in_memory = std::clamp(cache_sizes().level3 / 2, 4 * kMiB, 16 * kMiB);
-  static const MatrixCrossovers crossovers{.threaded = 3 * kMiB / 4,
-                                           .shared_square = 8 * kMiB,
-                                           .far = 4 * kMiB,
-                                           .in_memory = in_memory,
-                                           .lines = in_memory * 5 / 8,
-                                           .panels = 64 * kMiB};
-  return crossovers;
-}
 
 template <>
 Implementations<MatrixProblem> implementations() {

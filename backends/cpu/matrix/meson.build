@@ -1,3 +1,23 @@
-cpu_sources += files('batches.cpp', 'implementations.cpp', 'line_kernels.cpp', 'lines.cpp', 'listing.cpp', 'panels.cpp', 'pipeline.cpp', 'rows.cpp', 'shifted.cpp',
-                     'single.cpp', 'small_squares.cpp', 'square.cpp', 'strided_move.cpp', 'swap.cpp', 'tiled.cpp', 'tiny.cpp',
-                     'transpose.cpp')
+# An add must round both of its products, so the compiler may not fuse one of them with the sum.
+matrix_args = ['-ffp-contract=off']
+matrix_libraries = [
+  static_library(
+    'sheaf_cpu_matrix',
+    'implementations.cpp',
+    'engine/axes.cpp', 'engine/mover.cpp', 'engine/pipeline.cpp', 'engine/streamed_batch.cpp',
+    'engine/streamed_transposition.cpp', 'engine/tiled_plan.cpp',
+    'plans/buffered.cpp', 'plans/panels.cpp', 'plans/shifted.cpp', 'plans/single.cpp', 'plans/square.cpp',
+    'plans/streamed.cpp', 'plans/strided.cpp', 'plans/tiles.cpp', 'plans/tiny.cpp',
+    cpp_args: matrix_args,
+    override_options: as_one_file,
+    kwargs: internal,
+  ),
+  static_library(
+    'sheaf_cpu_matrix_kernels',
+    'kernels/elements.cpp', 'kernels/exchange.cpp', 'kernels/rows.cpp', 'kernels/shuffles.cpp',
+    'kernels/small_matrices.cpp', 'kernels/streaming.cpp', 'kernels/strips.cpp',
+    cpp_args: cpu_args + matrix_args,
+    dependencies: cpu_deps,
+    kwargs: internal,
+  ),
+]

@@ -11,7 +11,18 @@ void set_intel_avx512_cholesky_costs(CholeskyCosts& costs) {
   costs.lapack_serial = {2500, 2000, 2000, 1400};
 }
 
-void set_intel_avx512_costs(Costs& costs) { set_intel_avx512_cholesky_costs(costs.cholesky); }
+void set_intel_avx512_matrix_costs(MatrixCosts& costs) {
+  costs.cached_bytes_per_nanosecond = 32;
+  costs.memory_bytes_per_nanosecond = 8;
+  costs.vector_cycles = 4.5;
+  costs.masked_vector_cycles = 4.5;
+  costs.element_cycles = 1.1;
+}
+
+void set_intel_avx512_costs(Costs& costs) {
+  set_intel_avx512_cholesky_costs(costs.cholesky);
+  set_intel_avx512_matrix_costs(costs.matrix);
+}
 
 }  // namespace
 

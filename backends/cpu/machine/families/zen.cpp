@@ -8,7 +8,17 @@ void set_zen_cholesky_costs(CholeskyCosts& costs) {
   costs.slowness = 1;  // the generic crossovers are this family's
 }
 
-void set_zen_costs(Costs& costs) { set_zen_cholesky_costs(costs.cholesky); }
+void set_zen_matrix_costs(MatrixCosts& costs) {
+  costs.cached_bytes_per_nanosecond = 32;
+  costs.memory_bytes_per_nanosecond = 16;
+  costs.far_level2_caches = 8;
+  costs.permutation_cycles = 2;  // from the processor's published throughput, and not timed
+}
+
+void set_zen_costs(Costs& costs) {
+  set_zen_cholesky_costs(costs.cholesky);
+  set_zen_matrix_costs(costs.matrix);
+}
 
 }  // namespace
 

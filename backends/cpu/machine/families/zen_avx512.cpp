@@ -14,7 +14,18 @@ void set_zen_avx512_cholesky_costs(CholeskyCosts& costs) {
   costs.lapack_serial = {3600, 2800, 2800, 2000};
 }
 
-void set_zen_avx512_costs(Costs& costs) { set_zen_avx512_cholesky_costs(costs.cholesky); }
+void set_zen_avx512_matrix_costs(MatrixCosts& costs) {
+  costs.cached_bytes_per_nanosecond = 60;
+  costs.memory_bytes_per_nanosecond = 22;
+  costs.turn_bytes = 4096;
+  costs.permutation_cycles = 0.8;
+  costs.element_cycles = 0.6;
+}
+
+void set_zen_avx512_costs(Costs& costs) {
+  set_zen_avx512_cholesky_costs(costs.cholesky);
+  set_zen_avx512_matrix_costs(costs.matrix);
+}
 
 }  // namespace
 

@@ -1,24 +1,20 @@
-// Tiles: the pieces of a transposition that fit the registers.
+// What the moving kernels are made of: loads and stores by bytes, the loop over a box's items, and register tiles,
+// which are the pieces of a transposition that fit the registers.
 
-#if defined(SHEAF_MATRIX_TILES_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef SHEAF_MATRIX_TILES_INL
-#undef SHEAF_MATRIX_TILES_INL
+#if defined(SHEAF_MATRIX_REGISTER_TILES_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef SHEAF_MATRIX_REGISTER_TILES_INL
+#undef SHEAF_MATRIX_REGISTER_TILES_INL
 #else
-#define SHEAF_MATRIX_TILES_INL
+#define SHEAF_MATRIX_REGISTER_TILES_INL
 #endif
 
 #include <hwy/highway.h>
 
-#include <cstddef>
-#include <cstdint>
 #include <cstring>
 #include <type_traits>
 
-#include "backends/cpu/matrix/kernels.hpp"
+#include "backends/cpu/matrix/kernels/arithmetic-inl.hpp"
 #include "backends/cpu/simd/transpose-inl.hpp"
-
-#undef SHEAF_INLINE_LAMBDA
-#define SHEAF_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
 
 HWY_BEFORE_NAMESPACE();
 namespace sheaf::impl::cpu::HWY_NAMESPACE {
@@ -40,10 +36,16 @@ HWY_INLINE void store(D d, hn::Vec<D> v, std::byte* at) {
   }
 }
 
+// Finishes a vector and stores it. `second` is not read unless there are two sources.
+template <bool Streamed = false, class Finish, class D>
+HWY_INLINE void store_finished(const Finish& finish, D d, hn::Vec<D> v, const std::byte* second, std::byte* out) {
+  store<Streamed>(d, finish.apply(d, v, Finish::kSources == 2 ? load(d, second) : v), out);
+}
+
 template <int Unit>
 using LaneOfUnit = hwy::UnsignedFromSize<HWY_MIN(Unit, 8)>;
 
-// For that many units, or as many as a vector holds.
+// A tag for that many units, or for as many as a vector holds.
 template <int Unit, size_t Count>
 using UnitTag = hn::CappedTag<LaneOfUnit<Unit>, Count * Unit / sizeof(LaneOfUnit<Unit>)>;
 
@@ -111,18 +113,19 @@ class Stride {
   int64_t one_, three_;
 };
 
-// The first elements of a tile.
+// One place in each operand.
 struct Cursor {
   const std::byte *in, *second;
   std::byte* out;
 };
 
+// Calls visit(cursor) with the first element of each item.
 template <int Sources, class Visit>
 HWY_INLINE void for_each_item(const Box& box, const Visit& visit) {
   const bool indirect = box.has_pointer_arrays();
   const auto start = [](const View& view)
-                         SHEAF_INLINE_LAMBDA { return view.base + (view.by_pointer ? 0 : view.offset); };
-  const auto resolve = [](const View& view, const std::byte* at) SHEAF_INLINE_LAMBDA {
+                         HWY_ATTR SHEAF_ALWAYS_INLINE { return view.base + (view.by_pointer ? 0 : view.offset); };
+  const auto resolve = [](const View& view, const std::byte* at) HWY_ATTR SHEAF_ALWAYS_INLINE {
     return view.by_pointer ? *reinterpret_cast<std::byte* const*>(at) + view.offset : const_cast<std::byte*>(at);
   };
   const int64_t in_step = box.in[0].item_stride;
@@ -141,25 +144,18 @@ HWY_INLINE void for_each_item(const Box& box, const Visit& visit) {
   } while (--left != 0);
 }
 
-// The second source has the output's.
-struct SameRowStrides {};
-
 // Writes parts of the output, through `Finish`. If `Streamed`, they are whole cache lines, and go past the caches.
 template <class Finish, bool Streamed = false>
-class Tiles {
+class RegisterTiles {
  public:
   static constexpr int kUnit = Finish::kUnit;
-  static constexpr int kRows = kBlockBytes / kUnit;
+  static constexpr int kRows = kBlockBytes / kUnit;  // of the lowest tile
 
-  HWY_INLINE Tiles(const Box& box, const Factors& factors)
+  HWY_INLINE RegisterTiles(const Box& box, const Factors& factors)
       : finish_(factors),
         in_cols_(box.in[0].col_stride),
         second_rows_(box.in[1].row_stride),
         out_rows_(box.out.row_stride) {}
-
-  // Spares two registers.
-  HWY_INLINE Tiles(const Box& box, const Factors& factors, SameRowStrides /*same*/)
-      : finish_(factors), in_cols_(box.in[0].col_stride), second_rows_(box.out.row_stride), out_rows_(second_rows_) {}
 
   HWY_INLINE Cursor right(const Cursor& at, int64_t cols) const {
     return {at.in + cols * in_cols_.bytes(), second_at(at, cols * kUnit), at.out + cols * kUnit};
@@ -172,7 +168,7 @@ class Tiles {
 
   // Rows x Cols elements, from 16 contiguous bytes of a source column at a time.
   template <int Cols, int Rows = kRows>
-  HWY_INLINE void block(const Cursor& at) const {
+  HWY_INLINE void tile(const Cursor& at) const {
     if constexpr (Cols < kRows) {
 #pragma GCC unroll 8
       for (int index = 0; index < Rows; ++index) row<Cols>(at, index);
@@ -185,7 +181,7 @@ class Tiles {
       for (int step = 0; step < kVectors * Rows / kRows; ++step) {
         const int part = step % kVectors;
         const int first = step / kVectors * kRows;
-        const auto address = [&](int col) SHEAF_INLINE_LAMBDA {
+        const auto address = [&](int col) HWY_ATTR SHEAF_ALWAYS_INLINE {
           return in_cols_.row(at.in, part * kVectorCols + col) + first * kUnit;
         };
         load_transposed<kUnit>(d, address, rows[part] + first);
@@ -198,7 +194,7 @@ class Tiles {
     }
   }
 
-  // For block `index` of a strip that is one line wide: its share of the lines of the next strip.
+  // Tile `index` of a strip that is one line wide prefetches its share of the lines of the next strip.
   template <int Rows>
   HWY_INLINE void prefetch_right(const Cursor& at, uint64_t index) const {
     constexpr int kLine = kCacheLineBytes / kUnit;
@@ -216,39 +212,13 @@ class Tiles {
   template <int Cols>
   HWY_INLINE void row(const Cursor& at, int index = 0) const {
     const UnitTag<kUnit, Cols> d;
-    const auto address = [&](int col) SHEAF_INLINE_LAMBDA { return in_cols_.row(at.in, col) + index * kUnit; };
+    const auto address = [&](int col) HWY_ATTR SHEAF_ALWAYS_INLINE { return in_cols_.row(at.in, col) + index * kUnit; };
     constexpr int kVectorCols = kBytesOfVector<decltype(d)> / kUnit;
 #pragma GCC unroll 4
     for (int col = 0; col < Cols; col += kVectorCols) put(d, gather<kUnit>(d, address, col), at, index, col);
   }
 
-  // A vector from each of `Ways` columns becomes dense rows. There is no finish.
-  template <int Ways>
-  HWY_INLINE void join(const Cursor& at) const {
-    const hn::ScalableTag<Lane> d;
-    auto* to = reinterpret_cast<Lane*>(at.out);
-    hn::Vec<decltype(d)> v[Ways];
-    for (int way = 0; way < Ways; ++way) v[way] = load(d, in_cols_.row(at.in, way));
-    if constexpr (Ways == 2) hn::StoreInterleaved2(v[0], v[1], d, to);
-    if constexpr (Ways == 3) hn::StoreInterleaved3(v[0], v[1], v[2], d, to);
-    if constexpr (Ways == 4) hn::StoreInterleaved4(v[0], v[1], v[2], v[3], d, to);
-  }
-
-  // Dense columns become a vector of each of `Ways` rows.
-  template <int Ways>
-  HWY_INLINE void split(const Cursor& at) const {
-    const hn::ScalableTag<Lane> d;
-    const auto* from = reinterpret_cast<const Lane*>(at.in);
-    hn::Vec<decltype(d)> v[Ways];
-    if constexpr (Ways == 2) hn::LoadInterleaved2(d, from, v[0], v[1]);
-    if constexpr (Ways == 3) hn::LoadInterleaved3(d, from, v[0], v[1], v[2]);
-    if constexpr (Ways == 4) hn::LoadInterleaved4(d, from, v[0], v[1], v[2], v[3]);
-    for (int way = 0; way < Ways; ++way) put(d, v[way], at, way, 0);
-  }
-
  private:
-  using Lane = LaneOfUnit<kUnit>;
-
   static HWY_INLINE const std::byte* second_at(const Cursor& at, int64_t offset) {
     return Finish::kSources == 2 ? at.second + offset : nullptr;
   }
@@ -256,7 +226,7 @@ class Tiles {
   template <class D>
   HWY_INLINE void put(D d, hn::Vec<D> v, const Cursor& at, int index, int col) const {
     const std::byte* addend = Finish::kSources == 2 ? second_rows_.row(at.second, index) + col * kUnit : nullptr;
-    store<Streamed>(d, finish_.apply(d, v, addend), out_rows_.row(at.out, index) + col * kUnit);
+    store_finished<Streamed>(finish_, d, v, addend, out_rows_.row(at.out, index) + col * kUnit);
   }
 
   Finish finish_;

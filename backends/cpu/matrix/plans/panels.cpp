@@ -1,4 +1,4 @@
-// Transposes a rectangle in place with little extra memory.
+// matrix.panels: transposes a rectangle in place with little extra memory.
 //
 // Of source and output, the "tall" one has many short rows and the "wide" one few long rows. A panel is a block of
 // rows of the tall one; its transpose is one chunk of each wide row. The wide matrix is a grid of slots for such
@@ -13,30 +13,33 @@
 #include "backends/common/chunks.hpp"
 #include "backends/common/error.hpp"
 #include "backends/common/planner.hpp"
+#include "backends/cpu/matrix/engine/axes.hpp"
 #include "backends/cpu/matrix/implementations.hpp"
-#include "backends/cpu/matrix/in_place.hpp"
-#include "backends/cpu/threads.hpp"
+#include "backends/cpu/memory.hpp"
 
 namespace sheaf::impl::cpu {
 namespace {
 
-constexpr int64_t kPanelBytes = 128 << 10;  // for each thread, unless that makes chunks short
-constexpr int64_t kChunkBytes = 1024;
 constexpr int64_t kLeastPanels = 32;  // a panel and the remainder then take a sixteenth of the matrix
 
 class PanelsPlan final : public ComposedPlan<MatrixProblem> {
  public:
   PanelsPlan(const MatrixProblem& problem, const KernelAxes& axes, const Planner& planner)
-      : items_(problem, axes),
+      : items_(axes.items.length),
+        in_(axes.source_view(problem, 0)),
+        out_(axes.output_view(problem)),
         element_bytes_(problem.out_type.bytes()),
         from_tall_(axes.cols.length >= axes.rows.length) {
+    const Machine& machine = machine_of(planner);
     const int64_t in_pitch = axes.cols.in_stride[0];
     const int64_t out_pitch = axes.rows.out_stride;
     const int64_t length = std::max(axes.rows.length, axes.cols.length);
     width_ = std::min(axes.rows.length, axes.cols.length);
     tall_pitch_ = from_tall_ ? in_pitch : out_pitch;
     wide_pitch_ = from_tall_ ? out_pitch : in_pitch;
-    chunk_ = std::max(kChunkBytes, kPanelBytes * planner.threads() / width_) / element_bytes_;
+    // Each thread's part of a panel stays in its cache, unless that makes chunks short.
+    run_bytes_ = machine.matrix.output_run_bytes;
+    chunk_ = std::max(run_bytes_, machine.level2.bytes / 4 * planner.threads() / width_) / element_bytes_;
     chunk_ = std::clamp<int64_t>(length / kLeastPanels, 1, chunk_);
     if (chunk_ > kCacheLineBytes) chunk_ &= -(kCacheLineBytes / element_bytes_);
     panels_ = length / chunk_;
@@ -64,23 +67,28 @@ class PanelsPlan final : public ComposedPlan<MatrixProblem> {
     }
     if (problem.has_pointer_arrays()) apart_ = plan(problem.sources[0], {axes.rows, axes.cols});
 
-    const auto panel_bytes = static_cast<double>(chunk_ * width_ * element_bytes_);
-    panel_threads_ = useful_threads(planner.threads(), width_, panel_bytes / 16);
-    cycle_threads_ = useful_threads(planner.threads(), chunk_ * element_bytes_ / (kChunkBytes / 2),
-                                    panel_bytes * static_cast<double>(panels_) / 8);
+    const int64_t panel_bytes = width_ * chunk_bytes();
+    slot_share_ = {planner,
+                   {width_, static_cast<double>(panel_bytes) / machine.matrix.memory_bytes_per_nanosecond,
+                    length * width_ * element_bytes_}};
+    slices_ = std::clamp<int64_t>(2 * chunk_bytes() / run_bytes_, 1, planner.threads());
+    cycle_share_ = {planner, matrix_work(machine, slices_, panel_bytes * panels_, 1)};
     mark_bytes_ = round_up(ceil_div(panels_ * width_, 8), kCacheLineBytes);
     panel_offset_ = reserve_workspace(chunk_ * width_ * element_bytes_);
     rest_offset_ = reserve_workspace(left_over * width_ * element_bytes_);
-    marks_offset_ = reserve_workspace(mark_bytes_ * cycle_threads_);
+    marks_offset_ = reserve_workspace(mark_bytes_ * cycle_share_.workers());
     children_offset_ = reserve_for({transpose_panel_.get(), transpose_rest_.get(), copy_rest_.get(), apart_.get()});
   }
 
   void execute(const MatrixOperands& operands, const Context& context) const override {
-    items_.for_each(operands, [&](const std::byte* in, std::byte* out) {
-      if (in != out && apart_)
-        return apart_->execute(copy_operands(in, out, operands.alpha[0]), context.from(children_offset_));
-      from_tall_ ? widen(out, operands.alpha[0], context) : heighten(out, operands.alpha[0], context);
-    });
+    for (int64_t item = 0; item < items_; ++item) {
+      std::byte *in = in_.at(operands.in[0]).item(item), *out = out_.at(operands.out).item(item);
+      if (in != out && apart_) {
+        apart_->execute(copy_operands(in, out, operands.alpha[0]), context.from(children_offset_));
+      } else {
+        from_tall_ ? widen(out, operands.alpha[0], context) : heighten(out, operands.alpha[0], context);
+      }
+    }
   }
 
  private:
@@ -135,7 +143,7 @@ class PanelsPlan final : public ComposedPlan<MatrixProblem> {
 
   // Between a panel's slots and its dense transpose, in the direction that the data takes.
   void copy_slots(std::byte* matrix, int64_t panel, std::byte* aside) const {
-    parallel_for(width_, panel_threads_, [&](int64_t first, int64_t last, int /*worker*/) {
+    slot_share_.run([&](int64_t first, int64_t last, int /*worker*/) {
       while (first < last) {
         const int64_t slot = panel * width_ + first;
         const int64_t adjoining = std::min(last - first, panels_ - slot % panels_);
@@ -149,9 +157,9 @@ class PanelsPlan final : public ComposedPlan<MatrixProblem> {
 
   // Transposes the slots as a dense rows x cols matrix of chunks. Each thread takes one slice of every chunk.
   void permute_chunks(std::byte* matrix, int64_t rows, int64_t cols, const Context& context) const {
-    parallel_for(cycle_threads_, cycle_threads_, [&](int64_t first, int64_t last, int worker) {
+    cycle_share_.run([&](int64_t first, int64_t last, int worker) {
       const auto boundary = [&](int64_t slice) {
-        return slice == cycle_threads_ ? chunk_bytes() : chunk_bytes() * slice / cycle_threads_ & -kCacheLineBytes;
+        return slice == slices_ ? chunk_bytes() : chunk_bytes() * slice / slices_ & -kCacheLineBytes;
       };
       const int64_t bytes = boundary(last) - boundary(first);
       std::byte* slices = matrix + boundary(first);
@@ -167,8 +175,7 @@ class PanelsPlan final : public ComposedPlan<MatrixProblem> {
         while (from != start) {
           const int64_t next = filler_of(from);
           const std::byte* coming = slices + slot_at(next);
-          for (int64_t at = 0; at < std::min(bytes, kChunkBytes); at += kCacheLineBytes)
-            __builtin_prefetch(coming + at);
+          for (int64_t at = 0; at < std::min(bytes, run_bytes_); at += kCacheLineBytes) __builtin_prefetch(coming + at);
           std::byte* chunk = slices + slot_at(from);
           std::memcpy(std::exchange(hole, chunk), chunk, bytes);
           marks[from / 8] |= 1U << from % 8;
@@ -183,13 +190,14 @@ class PanelsPlan final : public ComposedPlan<MatrixProblem> {
     return text(panels_, " panels of ", chunk_, " x ", width_, " by ", transpose_panel_->describe());
   }
 
-  Items items_;
+  int64_t items_;
+  View in_, out_;
   int64_t element_bytes_;
   bool from_tall_;
   int64_t width_, chunk_, panels_;  // a panel has chunk_ rows of width_ elements
   int64_t tall_pitch_, wide_pitch_;
-  Threads panel_threads_, cycle_threads_;
-  int64_t mark_bytes_;
+  int64_t run_bytes_, slices_, mark_bytes_;
+  WorkShare slot_share_, cycle_share_;
   int64_t panel_offset_, rest_offset_, marks_offset_, children_offset_;
   PlanPtr<MatrixProblem> transpose_panel_, transpose_rest_, copy_rest_, apart_;
 };
@@ -202,7 +210,7 @@ Attempt<MatrixProblem> plan_panels(const MatrixProblem& problem, const Planner& 
     return Decline{"it is not a transposition in place of matrices with positive strides, one of them 1"};
   }
   const int64_t bytes = axes->rows.length * axes->cols.length * problem.out_type.bytes();
-  if (bytes < matrix_crossovers().panels && !planner.named())
+  if (bytes < machine_of(planner).matrix.least_panels_bytes && !planner.named())
     return Decline{"a matrix this small is better copied aside"};
   return planner.make<PanelsPlan>(problem, *axes, planner);
 }

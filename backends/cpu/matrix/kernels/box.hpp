@@ -1,3 +1,4 @@
+// The piece of work that a kernel is given: three axes of each operand, with their strides.
 #pragma once
 
 #include <array>
@@ -6,17 +7,14 @@
 
 namespace sheaf::impl::cpu {
 
-// Of one operand: about half of a first-level cache.
-inline constexpr int64_t kBoxBytes = 16 << 10;
-
-// Kernels work on three axes at a time, named after the output: `cols` is its fastest.
+// The axes are named after the output: `cols` is its fastest.
 struct Extents {
   int64_t items, rows, cols;
 
   int64_t count() const { return items * rows * cols; }
 };
 
-// Where one operand's elements are. Strides count bytes.
+// Where one operand's elements are. Strides count bytes. Sources are only read, but have the same kind of view.
 struct View {
   std::byte* base;
   int64_t item_stride, row_stride, col_stride;
@@ -28,21 +26,14 @@ struct View {
     return (by_pointer ? *reinterpret_cast<std::byte* const*>(at) : at) + offset;
   }
 
-  // Sources are only read, but have the same kind of view.
   View at(const void* data) const {
-    View view = *this;
-    view.base = static_cast<std::byte*>(const_cast<void*>(data));
-    return view;
-  }
-
-  void advance(const Extents& by) {
-    base += by.items * item_stride;
-    offset += by.rows * row_stride + by.cols * col_stride;
+    return {static_cast<std::byte*>(const_cast<void*>(data)), item_stride, row_stride, col_stride, offset, by_pointer};
   }
 
   View from(const Extents& corner) const {
     View view = *this;
-    view.advance(corner);
+    view.base += corner.items * item_stride;
+    view.offset += corner.rows * row_stride + corner.cols * col_stride;
     return view;
   }
 
@@ -59,21 +50,27 @@ struct View {
     by_pointer = false;
   }
 
-  bool rows_adjoin(const Extents& size) const { return row_stride == size.cols * col_stride; }
+  // Whether each row, or each item, begins where the one before it ends.
+  bool rows_adjoin(const Extents& size) const { return size.rows == 1 || row_stride == size.cols * col_stride; }
   bool items_adjoin(const Extents& size) const {
-    return !by_pointer && item_stride == size.rows * size.cols * col_stride;
+    return !by_pointer && (size.items == 1 || item_stride == size.rows * size.cols * col_stride);
   }
 };
 
-class Listing;
+// For code that treats the three axes alike.
+struct BoxAxis {
+  int64_t Extents::*length;
+  int64_t View::*stride;
+};
+inline constexpr BoxAxis kItemsAxis{&Extents::items, &View::item_stride}, kRowsAxis{&Extents::rows, &View::row_stride},
+    kColsAxis{&Extents::cols, &View::col_stride};
+inline constexpr std::array<BoxAxis, 3> kBoxAxes{kColsAxis, kRowsAxis, kItemsAxis};
 
-// A part of a problem. The views of sources that it does not have are zero.
+// The views of sources that the problem does not have are zero.
 struct Box {
   Extents size;
   View out;
   std::array<View, 2> in;
-  const Listing* listing = nullptr;  // one that serves this box, if there is one
-  bool is_far = false;               // its operands are well beyond the second-level cache, and nobody prefetches them
 
   Box part(const Extents& corner, const Extents& part_size) const {
     return {part_size, out.from(corner), {in[0].from(corner), in[1].from(corner)}};
@@ -81,7 +78,8 @@ struct Box {
 
   bool has_pointer_arrays() const { return out.by_pointer || in[0].by_pointer || in[1].by_pointer; }
 
-  // Pointer arrays that have become strides may still meet at any item, if those differ.
+  // If so, no element may be written twice. Pointer arrays that have become strides may still meet at any item, if
+  // those strides differ.
   bool may_add_to_output() const {
     return in[1].base != nullptr && (out.by_pointer || in[1].by_pointer || in[1].base == out.base ||
                                      (size.items > 1 && in[1].item_stride != out.item_stride));
@@ -91,13 +89,12 @@ struct Box {
     for (View* view : {&out, in.data(), &in[1]}) view->stride_if_evenly_spaced(size.items);
   }
 
-  // The same elements in fewer, longer rows where that is possible.
+  // Makes the same elements fewer, longer rows where that is possible.
   void fuse() {
-    if (size.rows == 1 || (out.rows_adjoin(size) && in[0].rows_adjoin(size) && in[1].rows_adjoin(size))) {
-      size = out.items_adjoin(size) && in[0].items_adjoin(size) && in[1].items_adjoin(size)
-                 ? Extents{1, 1, size.count()}
-                 : Extents{size.items, 1, size.rows * size.cols};
-    }
+    if (!out.rows_adjoin(size) || !in[0].rows_adjoin(size) || !in[1].rows_adjoin(size)) return;
+    size = out.items_adjoin(size) && in[0].items_adjoin(size) && in[1].items_adjoin(size)
+               ? Extents{1, 1, size.count()}
+               : Extents{size.items, 1, size.rows * size.cols};
   }
 };
 
