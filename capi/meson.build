@@ -10,7 +10,7 @@ capi_library = static_library(
 
 backend_list = files('backends.cpp')
 version_script = files('sheaf.map')
-# nodelete: OpenMP's idle threads would crash if dlclose unmapped their runtime.
+# nodelete: the pool's idle threads would crash if dlclose unmapped their code.
 sheaf_link_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'sheaf.map', '-Wl,-z,nodelete']
 
 libsheaf = both_libraries(

@@ -8,7 +8,7 @@ test_args = ['-Wno-missing-field-initializers']
 test_includes = internal['include_directories']
 # Test bodies take far longer to optimise than to run.
 unoptimised = ['optimization=0']
-# Idle OpenMP threads would spin on the cores that other tests need.
+# The idle OpenMP threads of the benchmark and of the hosts under test would spin on the cores that other tests need.
 test_environment = {'OMP_WAIT_POLICY': 'passive', 'OPENBLAS_NUM_THREADS': '1'}
 test_timeout = 1800
 

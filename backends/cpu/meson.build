@@ -21,7 +21,7 @@ if not highway_dep.found()
         'highway-devel on Fedora, or libhwy and pkg-config from conda-forge.')
 endif
 cpu_deps = [highway_dep, dependency('openmp'), dependency('threads'), cpp.find_library('dl', required: false)]
-cpu_sources = files('cpu_backend.cpp', 'memory.cpp', 'simd/isa.cpp', 'threads.cpp')
+cpu_sources = files('cpu_backend.cpp', 'memory.cpp', 'simd/isa.cpp')
 cpu_machine_library = static_library(
   'sheaf_cpu_machine',
   'machine/machine.cpp', 'machine/families/arm.cpp', 'machine/families/intel_avx512.cpp', 'machine/families/zen.cpp',
