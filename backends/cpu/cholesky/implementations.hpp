@@ -13,6 +13,9 @@ Attempt<CholeskyProblem> plan_lanes_cholesky(const CholeskyProblem& problem, con
 Attempt<CholeskyProblem> plan_blocked_cholesky(const CholeskyProblem& problem, const Planner& planner);
 Attempt<CholeskyProblem> plan_lapack_cholesky(const CholeskyProblem& problem, const Planner& planner);
 
+// The part of cholesky.blocked that takes inverses.
+Attempt<CholeskyProblem> plan_blocked_inverse(const CholeskyProblem& problem, const Planner& planner);
+
 // cholesky.blocked, also where it would decline.
 PlanPtr<CholeskyProblem> make_blocked_cholesky(const CholeskyProblem& problem, const Planner& planner);
 

@@ -29,7 +29,7 @@ struct CholeskyCosts {
   Orders lanes_narrow_solve{122, 58, 92, 44};
   Orders lanes_wide_solve{52, 36, 38, 30};
   Orders lanes_factor_and_wide_solve{52, 36, 38, 30};
-  Orders lanes_inverse{200, 160, 160, 120};
+  Orders lanes_inverse{130, 100, 100, 80};
 
   // cholesky.lanes works on batch-interleaved storage without copying it while a system has at most so many elements
   // in use: for each set of the first-level cache that they reach, and in all. Complex numbers have lower limits, since

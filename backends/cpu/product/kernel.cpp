@@ -138,10 +138,11 @@ class LanesRounds {
                    operands_.alpha,
                    operands_.beta,
                    s.x.conjugate,
-                   s.y.conjugate};
+                   s.y.conjugate,
+                   s.prefetch_work > 0 ? &prefetcher_ : nullptr};
     if (keeps_some) keep(c, count, done, info, false);
 
-    const Tiling<T, Complex, true> tiling(s, prefetcher_);
+    const Tiling<T, Complex, true> tiling(s);
     tiling.for_each_band([&](int64_t row, int64_t vectors) HWY_ATTR SHEAF_ALWAYS_INLINE {
       job.x.origin = x.at(row, 0);
       job.c.origin = c.at(row, 0);
@@ -200,7 +201,7 @@ class BlockedRounds {
     const Batch<T, kParts> xs{x_of(s, operands), s.x.strides}, ys{y_of(s, operands), s.y.strides},
         cs{operands.c, s.c.strides};
     Prefetcher prefetcher;
-    const Tiles tiling(s, prefetcher);
+    const Tiles tiling(s);
     TileJob<T> job{{},
                    {},
                    {},
@@ -211,7 +212,8 @@ class BlockedRounds {
                    operands.alpha,
                    {},
                    s.x.conjugate,
-                   s.y.conjugate};
+                   s.y.conjugate,
+                   s.prefetch_work > 0 ? &prefetcher : nullptr};
     for (; first < last; first += std::max<int64_t>(job.steps, 1)) {
       // A round ends before a failed item.
       job.steps = std::min(s.items_per_round, last - first);
@@ -247,7 +249,7 @@ class BlockedRounds {
     const int64_t rows = std::min(vectors * kItems, s.rows - row);
     T* lines[Tiles::kMostVectors * kItems];
     for (int64_t i = 0; i < vectors * kItems; ++i) lines[i] = x.origin + (row + std::min(i, rows - 1)) * x.row;
-    const int64_t from = s.x.part == Part::upper ? std::max(first, row) : first;
+    const int64_t from = s.x.part == Part::upper || s.has_upper_factor ? std::max(first, row) : first;
     const int64_t to = s.x.part == Part::lower ? std::min(last, row + rows) : last;
     if (from >= to) return packed;
     const GroupsOf<F> groups{.matrices = lines,
@@ -276,10 +278,9 @@ class BlockedRounds {
 
 template <class T, bool Complex>
 struct Product {
-  using Tiles = Tiling<T, Complex, true>;
   static constexpr ProductKernel kEntry{Broadcasting<hn::ScalableTag<T>, Complex>::kItems,
-                                        Tiles::kMostVectors,
-                                        Tiles::kMostCols,
+                                        ProductTiles<T, Complex, true>::kLimits,
+                                        ProductTiles<T, Complex, false>::kLimits,
                                         kHasMasks,
                                         LanesRounds<T, Complex>::run,
                                         BlockedRounds<T, Complex>::run};

@@ -1,6 +1,7 @@
 // What the plans of product.lanes and product.blocked tell their kernels.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -31,9 +32,12 @@ struct ProductSchedule {
   ProductFactor x, y, c;
   bool swapped;  // X is Bᵀ
   bool mirrors;
+  int64_t first_row = 0, last_row = rows;  // of C that are computed, where threads share out one matrix
+  // C is U·Uᴴ, and U has zeros stored below its diagonal. So each sum may start at the larger of its two indices.
+  bool has_upper_factor = false;
 
   int64_t items_per_round = 1;  // each register tile is computed for all of them in turn
-  int64_t prefetch_work = 0;    // the tiles of a round; zero if nothing is prefetched
+  int64_t prefetch_work = 0;    // the tiles that a round computes; zero if nothing is prefetched
   UpcomingMatrices upcoming_x{}, upcoming_y{}, upcoming_c{};
 
   // For product.lanes: the values that one group has in scratch memory. C has room for a second copy.
@@ -42,14 +46,24 @@ struct ProductSchedule {
   int64_t group_values() const { return x_values() + y_values() + (c.packed ? 2 : 1) * rows * cols; }
 };
 
+// The sizes that register tiles come in.
+struct TileLimits {
+  int most_vectors, most_cols;
+  int most_results;  // vectors of C in one tile
+
+  constexpr int cols_for(int64_t vectors) const {
+    return std::min(most_cols, most_results / static_cast<int>(vectors));
+  }
+};
+
 struct ProductKernel {
   // Computes the items [first, last).
   using Run = void (*)(const ProductSchedule& schedule, const ProductOperands& operands, int64_t first, int64_t last,
                        std::byte* scratch);
 
   int vector_elements;
-  int tile_vectors, tile_cols;  // the largest register tile
-  bool has_masks;               // if not, product.blocked must pack an X whose rows do not fill whole vectors
+  TileLimits broadcast_tiles, paired_tiles;  // where Y holds single numbers, and where it holds vectors
+  bool has_masks;  // if not, product.blocked must pack an X whose rows do not fill whole vectors
   Run lanes, blocked;
 };
 

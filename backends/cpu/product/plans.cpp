@@ -63,15 +63,13 @@ class BlockedProductPlan final : public ProductPlan {
  public:
   BlockedProductPlan(const ProductProblem& problem, const CostedSchedule& costed, const Planner& planner)
       : schedule_(costed.schedule), kernel_(product_kernel(costed.isa, problem.type)), isa_(costed.isa) {
+    // A column can be skipped to only in strided matrices without a triangle.
     const bool by_pointer = problem.a.by_pointer || problem.b.by_pointer || problem.c.by_pointer;
-    const int64_t slices = ceil_div(std::max(problem.rows, problem.cols), kSlice);
-    by_slices_ = planner.threads() > problem.count && slices > problem.count &&
-                 problem.shape == ProductShape::general && !by_pointer;
+    slices_cols_ = schedule_.cols > schedule_.rows && problem.shape == ProductShape::general && !by_pointer;
+    const int64_t slices = ceil_div(slices_cols_ ? schedule_.cols : schedule_.rows, kSlice);
+    by_slices_ = planner.threads() > problem.count && slices > problem.count;
     share_ = {planner, work_of(problem, costed, by_slices_ ? slices : problem.count, planner)};
-    if (!schedule_.x.packed) return;
-    const int64_t band =
-        kernel_.tile_vectors * kernel_.vector_elements * std::min(problem.depth, ProductSchedule::kMostDepth);
-    thread_bytes_ = thread_pitch(band * problem.type.bytes(), share_.workers());
+    thread_bytes_ = thread_pitch(blocked_scratch_bytes(costed), share_.workers());
     reserve_workspace(share_.workers() * thread_bytes_);
   }
 
@@ -87,16 +85,19 @@ class BlockedProductPlan final : public ProductPlan {
  private:
   static constexpr int64_t kSlice = 192;  // rows or columns, which are whole register tiles of any type
 
-  // The rows [first, last) of every C, or its columns if it has more of those.
+  // The rows or the columns [first, last) of every C.
   void run_slices(ProductOperands operands, int64_t first, int64_t last, std::byte* scratch) const {
     ProductSchedule part = schedule_;
     part.prefetch_work = 0;
-    const bool by_rows = part.rows >= part.cols;
-    int64_t& length = by_rows ? part.rows : part.cols;
-    length = std::min(length, last) - first;
-    const void*& factor = by_rows != part.swapped ? operands.a : operands.b;
-    factor = item_of(factor, {by_rows ? part.x.strides.row : part.y.strides.col}, part.type, first);
-    operands.c = item_of(operands.c, {by_rows ? part.c.strides.row : part.c.strides.col}, part.type, first);
+    if (slices_cols_) {
+      part.cols = std::min(part.cols, last) - first;
+      const void*& y = part.swapped ? operands.a : operands.b;
+      y = item_of(y, {part.y.strides.col}, part.type, first);
+      operands.c = item_of(operands.c, {part.c.strides.col}, part.type, first);
+    } else {
+      part.first_row = first;
+      part.last_row = std::min(part.rows, last);
+    }
     kernel_.blocked(part, operands, 0, part.count, scratch);
   }
 
@@ -106,6 +107,7 @@ class BlockedProductPlan final : public ProductPlan {
   const ProductKernel& kernel_;
   int isa_;
   bool by_slices_ = false;  // threads share out slices of the matrices, since those are too few
+  bool slices_cols_ = false;
   WorkShare share_;
   int64_t thread_bytes_ = 0;
 };

@@ -34,10 +34,10 @@ int64_t elements(const ProductSchedule& s) {
   return capped_product(s.rows + s.cols, s.depth) + capped_product(s.rows, s.cols);
 }
 
-int64_t tiles(const ProductSchedule& s, int64_t vectors, const ProductKernel& kernel) {
-  const int64_t all =
-      ceil_div(vectors, kernel.tile_vectors) * ceil_div(s.cols, s.y.part == Part::whole ? kernel.tile_cols : 1);
-  return s.c.part == Part::whole ? all : (all + 1) / 2;
+int64_t tiles(const ProductSchedule& s, int64_t vectors, const TileLimits& limits) {
+  const int64_t bands = ceil_div(vectors, limits.most_vectors);
+  const int64_t per_band = ceil_div(s.cols, s.y.part == Part::whole ? limits.cols_for(ceil_div(vectors, bands)) : 1);
+  return s.c.part == Part::whole ? bands * per_band : (bands + 1) * per_band / 2;
 }
 
 // The cycles of the register tiles, for one matrix or one group, if its rows make that many vectors.
@@ -52,13 +52,17 @@ double packing(int64_t stride, bool has_unit_lines, int vector_elements, const C
   return stride == 1 ? 1 : has_unit_lines ? costs.product_transpose : costs.product_gather * vector_elements;
 }
 
-// A batch that outgrows the second-level cache is prefetched round by round. One tile an item reads it in order, which
-// the hardware follows by itself.
-void add_prefetching(ProductSchedule& s, int64_t tiles_per_round, const Machine& machine) {
+// Whether the batch is too large to be in cache already, while an item is small enough to be fetched ahead.
+bool prefetching_pays_off(const ProductSchedule& s, const Machine& machine) {
+  const int64_t item_bytes = capped_product(elements(s), s.type.bytes());
+  return item_bytes <= machine.level2.bytes / 2 && capped_product(s.count, item_bytes) > 2 * machine.level2.bytes;
+}
+
+// A round stays in the first-level cache while its tiles pass over it, and leaves room for one that is prefetched.
+int64_t round_bytes(bool prefetches, const Machine& machine) { return machine.level1.bytes / (prefetches ? 6 : 2); }
+
+void add_prefetching(ProductSchedule& s, int64_t tiles_per_round) {
   const int bytes = s.type.bytes();
-  const int64_t item_bytes = capped_product(elements(s), bytes);
-  if (item_bytes > machine.level2.bytes / 2 || capped_product(s.count, item_bytes) <= 2 * machine.level2.bytes) return;
-  if (tiles_per_round == 1 && s.c.strides.batch != 1 && !s.c.packed) return;
   s.prefetch_work = tiles_per_round;
   s.upcoming_x = {s.items_per_round, s.rows, s.depth, s.x.strides, bytes, false};
   s.upcoming_y = {s.items_per_round, s.depth, s.cols, s.y.strides, bytes, false};
@@ -69,8 +73,8 @@ CostedSchedule blocked_as(const ProductProblem& problem, bool swapped, const Mac
   ProductSchedule s = oriented(problem, swapped);
   const CholeskyCosts& costs = machine.cholesky;
   // Columns that fill only half a vector would straddle more cache lines in a whole one.
-  const bool halves =
-      machine.vector_bytes == 64 && vector_bytes_of(machine.isa + 1) == 32 && s.rows * s.type.bytes() <= 32;
+  const bool halves = machine.vector_bytes == 64 && vector_bytes_of(machine.isa + 1) == 32 &&
+                      s.rows * s.type.bytes() <= 32 && s.c.part == Part::whole;
   const int isa = halves ? machine.isa + 1 : machine.isa;
   const ProductKernel& kernel = product_kernel(isa, s.type);
   const int64_t vectors = ceil_div(s.rows, kernel.vector_elements);
@@ -78,20 +82,20 @@ CostedSchedule blocked_as(const ProductProblem& problem, bool swapped, const Mac
   // A band of X serves every tile of its row, so it is packed too if its columns would evict each other.
   const CacheSets cache(machine.level1.bytes, machine.level1.ways);
   const int64_t band_lines = std::min(s.depth, ProductSchedule::kMostDepth);
-  const bool crowds = s.cols > 4 * kernel.tile_cols &&
-                      2 * band_lines > cache.ways() * cache.sets_reached(s.x.strides.col * s.type.bytes());
+  const bool crowds =
+      s.cols > 24 && 2 * band_lines > cache.ways() * cache.sets_reached(s.x.strides.col * s.type.bytes());
   s.x.packed = (s.x.strides.row != 1 && s.rows > 1) || s.x.part != Part::whole || crowds ||
                (!kernel.has_masks && s.rows % kernel.vector_elements != 0);
 
   const bool by_pointer = s.x.strides.by_pointer || s.y.strides.by_pointer || s.c.strides.by_pointer;
   const bool packs_each = s.x.packed && !s.x.is_shared();
-  // A round takes an eighth of the cache, so that its tiles find it there and the next one can be prefetched.
-  const int64_t fitting = machine.level1.bytes / 8 / capped_product(elements(s), s.type.bytes());
+  const bool prefetches = prefetching_pays_off(s, machine);
+  const int64_t fitting = round_bytes(prefetches, machine) / capped_product(elements(s), s.type.bytes());
   s.items_per_round = by_pointer || packs_each ? 1 : std::clamp<int64_t>(fitting, 1, s.count);
-  add_prefetching(s, tiles(s, vectors, kernel), machine);
+  const int64_t tile_count = tiles(s, vectors, kernel.broadcast_tiles);
+  if (prefetches) add_prefetching(s, tile_count * s.items_per_round);
 
-  double per_item = arithmetic(s, vectors),
-         per_round = costs.product_tile * static_cast<double>(tiles(s, vectors, kernel) + 1);
+  double per_item = arithmetic(s, vectors), per_round = costs.product_tile * static_cast<double>(tile_count + 1);
   const auto results = static_cast<double>(vectors) * static_cast<double>(s.cols);
   if (s.x.packed) {
     const double per_vector = packing(s.x.strides.row, s.x.strides.col == 1, kernel.vector_elements, costs);
@@ -99,7 +103,7 @@ CostedSchedule blocked_as(const ProductProblem& problem, bool swapped, const Mac
   }
   if (s.rows > 1 && s.c.strides.row != 1) {
     per_item += results * (costs.product_stage + costs.product_gather * kernel.vector_elements);
-  } else if (s.c.part != Part::whole) {
+  } else if (s.c.part != Part::whole && machine.vector_bytes < 64) {  // only AVX-512 masks a triangle in registers
     per_item += costs.product_tile + static_cast<double>(std::min<int64_t>(vectors, 2) * s.cols) * costs.product_stage;
   }
   if (s.mirrors) per_item += static_cast<double>(s.rows) * static_cast<double>(s.cols) * costs.product_gather / 2;
@@ -130,24 +134,29 @@ std::optional<CostedSchedule> lanes_schedule(const ProductProblem& problem, cons
   if (!s.y.is_shared()) place(s.y, s.depth * s.cols);
   place(s.c, s.rows * s.cols * (s.mirrors ? 2 : 1));
 
-  // A round stays in the first-level cache while its tiles pass over it. Interleaved storage that comes from memory is
-  // an exception: it is slow in runs of less than a few cache lines.
-  const int64_t fitting = machine.level1.bytes / 2 / (elements(s) * machine.vector_bytes);
-  const bool streams = !s.c.packed && capped_product(s.count, elements(s) * s.type.bytes()) > 2 * machine.level2.bytes;
-  const int64_t least = streams ? 4 * kCacheLineBytes / machine.vector_bytes : 1;
+  const bool prefetches = prefetching_pays_off(s, machine);
+  const int64_t fitting = round_bytes(prefetches, machine) / (elements(s) * machine.vector_bytes);
+  // Interleaved storage that comes from memory is slow in runs of less than a few cache lines.
+  const int64_t least = prefetches && !s.c.packed ? 4 * kCacheLineBytes / machine.vector_bytes : 1;
   const int64_t most = ceil_div(std::min<int64_t>(s.count, kMostMatricesPerRound), lanes);
   const int64_t groups = std::min(std::max(fitting, least), most);
   s.items_per_round = groups * lanes;
-  add_prefetching(s, tiles(s, s.rows, kernel), machine);
+  const int64_t tile_count = tiles(s, s.rows, s.y.is_shared() ? kernel.broadcast_tiles : kernel.paired_tiles);
+  if (prefetches) add_prefetching(s, tile_count * groups);
 
-  per_group +=
-      machine.cholesky.product_tile * static_cast<double>(tiles(s, s.rows, kernel) + 4) / static_cast<double>(groups);
+  per_group += machine.cholesky.product_tile * static_cast<double>(tile_count + 4) / static_cast<double>(groups);
   return {{s, machine.isa, per_group * static_cast<double>(ceil_div(s.count, lanes))}};
 }
 
 CostedSchedule blocked_schedule(const ProductProblem& problem, const Machine& machine) {
   const CostedSchedule plain = blocked_as(problem, false, machine), swapped = blocked_as(problem, true, machine);
   return swapped.cycles < plain.cycles ? swapped : plain;
+}
+
+int64_t blocked_scratch_bytes(const CostedSchedule& costed) {
+  const ProductSchedule& s = costed.schedule;
+  const int vectors = s.x.packed ? product_kernel(costed.isa, s.type).broadcast_tiles.most_vectors : 0;
+  return vectors * std::min(s.depth, ProductSchedule::kMostDepth) * vector_bytes_of(costed.isa);
 }
 
 }  // namespace sheaf::impl::cpu

@@ -19,4 +19,7 @@ struct CostedSchedule {
 std::optional<CostedSchedule> lanes_schedule(const ProductProblem& problem, const Machine& machine);
 CostedSchedule blocked_schedule(const ProductProblem& problem, const Machine& machine);
 
+// The scratch memory that each thread of the blocked kernel needs.
+int64_t blocked_scratch_bytes(const CostedSchedule& costed);
+
 }  // namespace sheaf::impl::cpu

@@ -11,6 +11,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "backends/cpu/product/kernel.hpp"
@@ -31,20 +32,21 @@ class Tiling {
   using V = hn::Vec<D>;
   using F = Broadcasting<D, Complex>;
   using Broadcast = ProductTiles<T, Complex, true>;
+  using Paired = ProductTiles<T, Complex, !InLanes>;  // only in lanes can Y hold vectors
   static constexpr int kParts = F::kParts;
   static constexpr int64_t kRowsPerVector = InLanes ? 1 : F::kItems;
 
  public:
-  static constexpr int kMostVectors = Broadcast::kMostRows, kMostCols = Broadcast::kMostCols;
+  static constexpr int kMostVectors = Broadcast::kLimits.most_vectors;
 
-  Tiling(const ProductSchedule& schedule, Prefetcher& prefetcher) : schedule_(schedule), prefetcher_(prefetcher) {}
+  explicit Tiling(const ProductSchedule& schedule) : schedule_(schedule) {}
 
   // Calls body(first row, vectors) for each row of tiles. In lanes a triangular X takes single rows, each with its own
   // depth, so that its other triangle is not read.
   template <class Body>
   HWY_INLINE void for_each_band(const Body& body) const {
     const int64_t most = InLanes && schedule_.x.part != Part::whole ? 1 : kMostVectors;
-    for (int64_t row = 0, left = ceil_div(schedule_.rows, kRowsPerVector); left > 0;) {
+    for (int64_t row = schedule_.first_row, left = ceil_div(schedule_.last_row - row, kRowsPerVector); left > 0;) {
       const int64_t vectors = next_tile_size(left, most);
       body(row, vectors);
       row += vectors * kRowsPerVector;
@@ -57,52 +59,59 @@ class Tiling {
   HWY_INLINE void multiply_band(const TileJob<T>& job, int64_t row, int64_t vectors, int64_t first,
                                 int64_t last) const {
     const ProductSchedule& s = schedule_;
-    const int64_t end_row = std::min(s.rows, row + vectors * kRowsPerVector);
+    const int64_t end_row = std::min(s.last_row, row + vectors * kRowsPerVector);
     const auto last_reals =
         static_cast<int32_t>(InLanes ? F::kLanes : (end_row - row - (vectors - 1) * kRowsPerVector) * kParts);
     const bool broadcasts = !InLanes || (s.y.is_shared() && !s.y.packed);
     const bool always_staged = (Complex && (job.alpha.im != 0 || job.beta.im != 0)) ||
-                               (!InLanes && (s.rows > 1 && s.c.strides.row != 1)) ||
+                               (!InLanes && s.rows > 1 && s.c.strides.row != 1) ||
                                (!kHasMasks && last_reals < F::kLanes);
-    const int64_t end_col = s.c.part == Part::lower ? end_row : s.cols;
     // A triangular Y takes single columns, each with its own depth.
-    const int64_t most = s.y.part != Part::whole ? 1 : kMostCols;
+    const int64_t most = s.y.part != Part::whole ? 1 : kMostColsFor[broadcasts][vectors - 1];
+    const int64_t end_col = s.c.part == Part::lower ? end_row : s.cols;
     for (int64_t col = s.c.part == Part::upper ? row : 0, cols = 0; col < end_col; col += cols) {
       cols = next_tile_size(end_col - col, most);
-      const int64_t from = std::max(first, s.x.part == Part::upper ? row : s.y.part == Part::lower ? col : 0);
+      Place tile{row, col, 0, vectors, cols};
+      TileShape shape{last_reals};
+      if (s.c.part != Part::whole) fit_to_triangle(tile, shape);
+      const int64_t from = std::max(first, s.has_upper_factor        ? std::max(tile.row, col)
+                                           : s.x.part == Part::upper ? row
+                                           : s.y.part == Part::lower ? col
+                                                                     : 0);
       const int64_t to = std::min(last, s.x.part == Part::lower ? end_row : s.y.part == Part::upper ? col + 1 : last);
-      const bool is_cut = s.c.part == Part::lower ? col + cols - 1 > row : s.c.part == Part::upper && col < end_row - 1;
-      const auto multiply =
-          broadcasts ? Broadcast::of_size(vectors, cols) : ProductTiles<T, Complex, !InLanes>::of_size(vectors, cols);
       const int64_t depth = std::max<int64_t>(to - from, 0), term = depth > 0 ? from : first;
-      const T *x = job.x.at(0, term - first), *y = job.y.at(term, col);
-      prefetcher_.report(1);
-      if (always_staged || (is_cut && !InLanes)) {
-        multiply_staged(job, multiply, x, y, depth, {row, col, vectors, cols}, last_reals);
+      if (depth == 0 && first > 0) continue;
+      const auto multiply = broadcasts ? Broadcast::of_size(tile.vectors, cols) : Paired::of_size(tile.vectors, cols);
+      const T *x = job.x.at(tile.skipped, term - first), *y = job.y.at(term, col);
+      if (always_staged || (!InLanes && !kHasFastMasks && shape.wanted != nullptr)) {
+        multiply_staged(job, multiply, x, y, depth, tile, shape.last_reals);
       } else {
-        multiply(job, x, y, job.c.at(0, col), depth,
-                 {last_reals, is_cut ? wanted_bits({row, col, vectors, cols}) : TileShape::kAll});
+        multiply(job, x, y, job.c.at(tile.skipped, col), depth, shape);
       }
     }
   }
 
   // Makes the diagonal of a Hermitian C real, and mirrors its triangle if the product asks for that.
-  HWY_NOINLINE void finish_hermitian(View<T> c) const {
+  HWY_NOINLINE void finish_hermitian(const View<T> c) const {
     const hn::CappedTag<T, InLanes ? F::kLanes : kParts> d;
-    if (schedule_.c.part == Part::upper) std::swap(c.row, c.col);
-    const int64_t order = schedule_.rows, end = schedule_.mirrors ? order : 0;
+    const bool is_upper = schedule_.c.part == Part::upper, mirrors = schedule_.mirrors;
+    const int64_t order = schedule_.rows, last_row = schedule_.last_row;
     auto sign = hn::Zero(d);
     if constexpr (Complex) sign = hn::OddEven(hn::SignBit(d), sign);
-    for (int64_t j = 0; j < order; ++j) {
-      if constexpr (Complex) hn::StoreU(hn::OddEven(hn::Zero(d), hn::LoadU(d, c.at(j, j))), d, c.at(j, j));
-      for (int64_t i = j + 1; i < end; ++i) hn::StoreU(hn::Xor(hn::LoadU(d, c.at(i, j)), sign), d, c.at(j, i));
+    for (int64_t i = schedule_.first_row; i < last_row; ++i) {
+      if constexpr (Complex) hn::StoreU(hn::OddEven(hn::Zero(d), hn::LoadU(d, c.at(i, i))), d, c.at(i, i));
+      for (int64_t j = is_upper ? i + 1 : 0; mirrors && j < (is_upper ? order : i); ++j) {
+        hn::StoreU(hn::Xor(hn::LoadU(d, c.at(i, j)), sign), d, c.at(j, i));
+      }
     }
   }
   bool has_hermitian_finish() const { return schedule_.mirrors || (Complex && schedule_.c.part != Part::whole); }
 
  private:
   struct Place {
-    int64_t row, col, vectors, cols;
+    int64_t row, col;
+    int64_t skipped;  // vectors of its band that lie above it
+    int64_t vectors, cols;
   };
   struct Range {
     int64_t first, last;
@@ -110,32 +119,66 @@ class Tiling {
 
   // The rows that are computed in that column of C.
   HWY_INLINE Range wanted_rows(int64_t col) const {
-    return {schedule_.c.part == Part::lower ? col : 0, schedule_.c.part == Part::upper ? col + 1 : schedule_.rows};
+    return {schedule_.c.part == Part::lower ? col : 0,
+            schedule_.c.part == Part::upper ? std::min(col + 1, schedule_.last_row) : schedule_.last_row};
   }
 
-  HWY_INLINE uint32_t wanted_bits(const Place& tile) const {
-    uint32_t bits = 0;
-    for (int64_t j = 0; j < tile.cols; j = opaque(j + 1)) {
-      const Range rows = wanted_rows(tile.col + j);
-      const auto below = [&](int64_t row) { return (1U << std::clamp<int64_t>(row - tile.row, 0, tile.vectors)) - 1; };
-      bits |= (below(rows.last) & ~below(rows.first)) << j * tile.vectors;
+  // A table, since a division would take as long as a small tile.
+  static constexpr auto kMostColsFor = [] {
+    std::array<std::array<int, kMostVectors>, 2> cols{};
+    for (int v = 0; v < kMostVectors; ++v) {
+      cols[0][v] = Paired::kLimits.cols_for(v + 1);
+      cols[1][v] = Broadcast::kLimits.cols_for(v + 1);
     }
-    return bits;
+    return cols;
+  }();
+
+  // For a lower and an upper triangle: the lanes that it has in a vector whose column exceeds its first row by the
+  // index, less kReach. No tile is further from the diagonal than that.
+  static constexpr int kReach = kMostVectors * kRowsPerVector + Broadcast::kLimits.most_cols + 4;
+  static constexpr auto kTriangleLanes = [] {
+    std::array<std::array<uint16_t, size_t{2} * kReach>, 2> lanes{};
+    for (int excess = -kReach; excess < kReach; ++excess) {
+      for (int lane = 0; lane < F::kLanes; ++lane) {
+        const int row = InLanes ? 0 : lane / kParts;
+        if (row >= excess) lanes[0][excess + kReach] |= 1 << lane;
+        if (row <= excess) lanes[1][excess + kReach] |= 1 << lane;
+      }
+    }
+    return lanes;
+  }();
+
+  // Drops the vectors that lie outside C's triangle, and says which lanes of the others are inside.
+  HWY_INLINE void fit_to_triangle(Place& tile, TileShape& shape) const {
+    const bool is_upper = schedule_.c.part == Part::upper;
+    if (is_upper) {
+      const int64_t needed = (tile.col + tile.cols - 1 - tile.row) / kRowsPerVector + 1;
+      if (needed < tile.vectors) shape.last_reals = F::kLanes;
+      tile.vectors = std::min(tile.vectors, needed);
+    } else if (tile.col > tile.row) {
+      tile.skipped = (tile.col - tile.row) / kRowsPerVector;
+      tile.row += tile.skipped * kRowsPerVector;
+      tile.vectors -= tile.skipped;
+    }
+    const int64_t excess = tile.col - tile.row;
+    if (is_upper ? excess >= tile.vectors * kRowsPerVector - 1 : excess + tile.cols <= 1) return;
+    shape.rows_per_vector = kRowsPerVector;
+    shape.wanted = &kTriangleLanes[is_upper][kReach + excess];
   }
 
   // The tile goes to a buffer first. That serves complex scalars, a C without a unit stride, and parts of vectors.
   HWY_NOINLINE void multiply_staged(const TileJob<T>& job, typename Broadcast::Multiply multiply, const T* x,
                                     const T* y, int64_t depth, const Place& tile, int32_t last_reals) const {
-    HWY_ALIGN T buffer[kMostVectors * kMostCols * F::kSize];
+    HWY_ALIGN T buffer[Broadcast::kLimits.most_results * F::kSize];
     TileJob<T> plain = job;
-    plain.c = {buffer, F::kSize, kMostVectors * F::kSize};
+    plain.c = {buffer, F::kSize, tile.vectors * F::kSize};
     plain.steps = 1;
     plain.alpha = {1, 0};
     plain.beta = {};
     const int64_t lane_stride = InLanes ? kParts : schedule_.c.strides.row * kParts;
     for (int64_t step = 0; step < job.steps; ++step) {
       multiply(plain, x + step * job.x_step, y + step * job.y_step, buffer, depth,
-               {kHasMasks && !schedule_.x.packed ? last_reals : F::kLanes, TileShape::kAll});
+               {kHasMasks && !schedule_.x.packed ? last_reals : F::kLanes});
       for (int64_t j = 0; j < tile.cols; ++j) {
         const Range rows = wanted_rows(tile.col + j);
         for (int64_t r = 0, row = tile.row; r < tile.vectors; ++r, row += kRowsPerVector) {
@@ -143,7 +186,8 @@ class Tiling {
           const Range lanes =
               InLanes ? Range{0, F::kItems}
                       : Range{std::max<int64_t>(rows.first - row, 0), std::min<int64_t>(rows.last - row, F::kItems)};
-          update(job, F::load(plain.c.at(r, j)), job.c.at(r, tile.col + j) + step * job.c_step, lanes, lane_stride);
+          update(job, F::load(plain.c.at(r, j)), job.c.at(tile.skipped + r, tile.col + j) + step * job.c_step, lanes,
+                 lane_stride);
         }
       }
     }
@@ -178,7 +222,6 @@ class Tiling {
   }
 
   const ProductSchedule& schedule_;
-  Prefetcher& prefetcher_;
 };
 
 }  // namespace sheaf::impl::cpu::HWY_NAMESPACE

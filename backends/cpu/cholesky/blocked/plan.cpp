@@ -140,7 +140,7 @@ PlanPtr<CholeskyProblem> make_blocked_cholesky(const CholeskyProblem& problem, c
 }
 
 Attempt<CholeskyProblem> plan_blocked_cholesky(const CholeskyProblem& problem, const Planner& planner) {
-  if (problem.task == CholeskyTask::inverse) return Decline{"it does not invert"};
+  if (problem.task == CholeskyTask::inverse) return plan_blocked_inverse(problem, planner);
   if (planner.named() || planner.reproducible()) return make_blocked_cholesky(problem, planner);
   if (problem.task == CholeskyTask::quadratic_form && problem.count > 1) {
     if (problem.shares_matrix() && !shares_b(problem) && problem.rhs_count < kFewRhs)

@@ -36,25 +36,25 @@ class InRegisters {
       T cells[Order * Order * kSize];
       const View triangle{cells, Fixed<Order * kSize>(), Fixed<kSize>()};
       move_triangle<Direction::pack>(a.matrix(index), problem.a.batch, triangle);
-      DiagonalBlock<F, Order> corner;
-      corner.load(triangle);
+      DiagonalBlock<F, Order> block;
+      block.load(triangle);
       Mask good;
       if (factors) {
-        corner.factor();
-        good = write_info(corner, info + index);
+        block.factor();
+        good = write_info(block, info + index);
         if (stores_factor) {
-          corner.store(triangle);
+          block.store(triangle);
           move_triangle<Direction::unpack>(a.matrix(index), problem.a.batch, triangle);
         }
       } else {
-        SHEAF_UNROLLED for (int j = 0; j < Order; ++j) corner.invert(j);
+        SHEAF_UNROLLED for (int j = 0; j < Order; ++j) block.invert(j);
         good = info == nullptr ? hn::FirstN(D(), F::kItems) : read_info(info + index);
       }
       for (int64_t col = 0; col < problem.rhs_count; ++col) {
         T column[Order * kSize];
         const View<T> numbers = b.matrix(index).from(0, col);
         move_column<Direction::pack>(numbers, problem.b.batch, column);
-        solve(corner, column, problem.conjugate, good);
+        solve(block, column, problem.task, problem.conjugate, good);
         move_column<Direction::unpack>(numbers, problem.b.batch, column);
       }
     }
@@ -114,33 +114,42 @@ class InRegisters {
   }
 
   // The lanes of failed matrices keep B.
-  static HWY_INLINE void solve(const DiagonalBlock<F, Order>& corner, T* column, bool conjugate, Mask good) {
+  static HWY_INLINE void solve(const DiagonalBlock<F, Order>& block, T* column, CholeskyTask task, bool conjugate,
+                               Mask good) {
     const auto sign = conjugate ? hn::SignBit(D()) : hn::Zero(D());
     Value x[Order];
     SHEAF_UNROLLED for (int i = 0; i < Order; ++i) {
       x[i] = F::load(column + i * kSize);
       x[i].im = hn::Xor(x[i].im, sign);
-      SHEAF_UNROLLED for (int k = 0; k < i; ++k) F::template subtract<false>(x[i], x[k], corner.columns[k][i]);
-      x[i] = F::scaled(x[i], corner.inverses[i]);
     }
-    SHEAF_UNROLLED for (int i = Order - 1; i >= 0; --i) {
-      SHEAF_UNROLLED for (int k = Order - 1; k > i; --k) F::template subtract<true>(x[i], x[k], corner.columns[i][k]);
-      x[i] = F::scaled(x[i], corner.inverses[i]);
+    if (task != CholeskyTask::backward) {
+      SHEAF_UNROLLED for (int i = 0; i < Order; ++i) {
+        SHEAF_UNROLLED for (int k = 0; k < i; ++k) F::template subtract<false>(x[i], x[k], block.columns[k][i]);
+        x[i] = F::scaled(x[i], block.inverses[i]);
+      }
+    }
+    if (task != CholeskyTask::forward) {
+      SHEAF_UNROLLED for (int i = Order - 1; i >= 0; --i) {
+        SHEAF_UNROLLED for (int k = Order - 1; k > i; --k) F::template subtract<true>(x[i], x[k], block.columns[i][k]);
+        x[i] = F::scaled(x[i], block.inverses[i]);
+      }
+    }
+    SHEAF_UNROLLED for (int i = 0; i < Order; ++i) {
       const Value b = F::load(column + i * kSize);
       F::store({hn::IfThenElse(good, x[i].re, b.re), hn::IfThenElse(good, hn::Xor(x[i].im, sign), b.im)},
                column + i * kSize);
     }
   }
 
-  static HWY_INLINE Mask write_info(const DiagonalBlock<F, Order>& corner, int32_t* info) {
-    auto least = corner.inverses[0];
-    SHEAF_UNROLLED for (int j = 1; j < Order; ++j) least = hn::Min(least, corner.inverses[j]);
-    const Mask good = pivots_are_good(D(), least, corner.inverses[Order - 1]);
+  static HWY_INLINE Mask write_info(const DiagonalBlock<F, Order>& block, int32_t* info) {
+    auto least = block.inverses[0];
+    SHEAF_UNROLLED for (int j = 1; j < Order; ++j) least = hn::Min(least, block.inverses[j]);
+    const Mask good = pivots_are_good(D(), least, block.inverses[Order - 1]);
     if (HWY_LIKELY(hn::AllTrue(D(), good))) {
       std::fill_n(info, F::kItems, 0);
     } else {
       T inverses[Order * F::kItems];
-      corner.store_inverses(View{inverses, Fixed<0>(), Fixed<F::kItems>()});
+      block.store_inverses(View{inverses, Fixed<0>(), Fixed<F::kItems>()});
       _Pragma("GCC unroll 1") for (int item = 0; item < F::kItems; ++item) info[item] =
           first_bad_pivot(inverses + item, F::kItems, opaque(Order));
     }

@@ -55,7 +55,10 @@ class TinyPlan final : public CholeskyPlan {
 }  // namespace
 
 Attempt<CholeskyProblem> plan_tiny_cholesky(const CholeskyProblem& problem, const Planner& planner) {
-  if (!problem.is_plain()) return kNotPlain;
+  const bool has_real_diagonal =
+      problem.diagonal == Diagonal::real || (problem.diagonal == Diagonal::complex && !problem.type.complex);
+  if (!problem.is_plain() && !(problem.is_triangular_solve() && has_real_diagonal && !problem.log_determinant))
+    return kNotPlain;
   constexpr Decline kDoesNotFit{"a matrix does not fit in registers"};
   if (problem.order > kLargestTinyOrder) return kDoesNotFit;
   const TinyKernel& kernel = tiny_kernel(planner.isa(), problem.type, problem.order);
