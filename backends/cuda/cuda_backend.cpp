@@ -49,7 +49,6 @@ Implementations<CholeskyProblem> implementations() {
       kCholeskyInSteps,
       kQuadraticForm,
       kInverse,
-      kPortableSubstitution,
       kGeneralCholesky,
   };
   return kList;
@@ -57,7 +56,7 @@ Implementations<CholeskyProblem> implementations() {
 
 template <>
 Implementations<ProductProblem> implementations() {
-  static constexpr Implementation<ProductProblem> kList[] = {kPortableProduct};
+  static constexpr Implementation<ProductProblem> kList[] = {{"product.cublas", plan_cublas_product}, kPortableProduct};
   return kList;
 }
 

@@ -3,6 +3,7 @@
 #include "backends/common/cholesky/problem.hpp"
 #include "backends/common/fft/problem.hpp"
 #include "backends/common/matrix/problem.hpp"
+#include "backends/common/product/problem.hpp"
 
 namespace sheaf::impl::cuda {
 
@@ -22,5 +23,7 @@ Attempt<CholeskyProblem> plan_warp_cholesky(const CholeskyProblem& problem, cons
 Attempt<CholeskyProblem> plan_block_cholesky(const CholeskyProblem& problem, const Planner& planner);
 Attempt<CholeskyProblem> plan_cusolver(const CholeskyProblem& problem, const Planner& planner);
 Attempt<CholeskyProblem> plan_cusolver_batched(const CholeskyProblem& problem, const Planner& planner);
+
+Attempt<ProductProblem> plan_cublas_product(const ProductProblem& problem, const Planner& planner);
 
 }  // namespace sheaf::impl::cuda

@@ -54,6 +54,7 @@ cuda_library = static_library(
   'fft/widened.cpp',
   'fft/shared_plan.cpp', 'fft/shared_program.cpp',
   'matrix/geam_plan.cpp', 'matrix/tile_plan.cpp', 'matrix/tiling.cpp',
+  'product/cublas_plan.cpp',
   'runtime/blas.cpp', 'runtime/device.cpp', 'runtime/solver.cpp',
   dependencies: cuda_headers_dep,
   override_options: get_option('optimization') == '3' ? ['optimization=2'] : [],

@@ -35,6 +35,25 @@ TEST_CASE("A warp solves every order up to 32, and a block those beyond", "[kern
   }
 }
 
+TEST_CASE("The fused kernels give densities, inverses and triangular solves at the edges of their teams", "[kernels]") {
+  const HandlePtr handle = open_handle();
+  for (const int32_t dtype : kSolverTypes) {
+    for (const int64_t order : {1, 4, 5, 9, 16, 17, 32, 33}) {
+      const char* implementation = order <= 32 ? "cholesky.warp" : "cholesky.block";
+      CholeskyCase density = gaussian_densities(dtype, 1 + 70 / order, order, 5);
+      density.shift = density.log_determinant;
+      CholeskyCase inverse = inverses(dtype, density.a.count, order);
+      inverse.flags = SHEAF_IN_PLACE | SHEAF_BOTH_TRIANGLES;
+      inverse.inverse_over_a = true;
+      density.failing_percent = inverse.failing_percent = 20;
+      TriangularCase solve = triangular_systems(dtype, density.a.count, order, 6);
+      solve.op = order % 2 == 0 ? SHEAF_OP_TRANSPOSE : SHEAF_OP_NONE;
+      for (const Case& problem : std::vector<Case>{density, inverse, solve})
+        check(handle.get(), implementation, problem);
+    }
+  }
+}
+
 TEST_CASE("A block transforms groups of items, the last one short", "[kernels]") {
   const HandlePtr handle = open_handle();
   for (const int32_t kind : {SHEAF_FFT_FORWARD, SHEAF_FFT_INVERSE, SHEAF_FFT_REAL_FORWARD, SHEAF_FFT_REAL_INVERSE}) {

@@ -113,6 +113,31 @@ TEST_CASE("Cholesky goes to the routine that suits its size", "[routes]") {
   CHECK(std::string(sheaf_plan_describe(large.get())).starts_with("factor_solve: cholesky.cusolver;"));
 }
 
+TEST_CASE("Small densities and inverses take one launch, and large work goes to cuBLAS", "[routes]") {
+  const HandlePtr handle = open_handle();
+  CholeskyCase density = gaussian_densities(SHEAF_F64, 9, 40, 2);
+  density.shift = density.log_determinant;
+  for (const Case& small :
+       std::vector<Case>{density, inverses(SHEAF_COMPLEX_F32, 9, 20), triangular_systems(SHEAF_F32, 9, 8, 3)}) {
+    CHECK(calls_in(handle.get(), small, "cudaLaunchKernel") == 1);
+  }
+  CHECK(calls_in(handle.get(), triangular_systems(SHEAF_F32, 2, 170, 3), "cublasStrsmBatched") == 1);
+  CHECK(calls_in(handle.get(), triangular_systems(SHEAF_F32, 1, 512, 1), "cublasStrsm_v2_64") == 1);
+  CHECK(calls_in(handle.get(), failing_systems(SHEAF_F32, 1, 1, 524'281), "cublasStrsm_v2_64") == 2);
+  CHECK(calls_in(handle.get(), inverses(SHEAF_COMPLEX_F64, 1, 70), "cublasZgemmStridedBatched_64") == 1);
+}
+
+TEST_CASE("A product that cuBLAS takes as it lies costs no kernel, and a small one that it cannot take costs one",
+          "[routes]") {
+  const HandlePtr handle = open_handle();
+  ProductCase product = products(SHEAF_F64, 5, 6, 7, 8);
+  CHECK(calls_in(handle.get(), product, "cudaLaunchKernel") == 0);
+  CHECK(calls_in(handle.get(), products(SHEAF_F32, 66'000, 1, 1, 2), "cublasSgemmStridedBatched_64") == 2);
+  product.failing_percent = 30;
+  CHECK(calls_in(handle.get(), product, "cudaLaunchKernel") == 1);
+  CHECK(calls_in(handle.get(), product, "cublasDgemmStridedBatched_64") == 0);
+}
+
 TEST_CASE("The own FFT goes first where it has won, if the batch fills the device", "[routes]") {
   const HandlePtr handle = open_handle();
   const auto is_own = [&](const FftCase& fft) {

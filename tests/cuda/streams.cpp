@@ -21,6 +21,10 @@ std::vector<Example> examples() {
   shared.flags = SHEAF_BROADCAST | SHEAF_KEEP_MATRIX;
   shared.a.batch_stride = 0;
   shared.failing_percent = 0;
+  CholeskyCase forms = gaussian_densities(SHEAF_COMPLEX_F32, 5, 6, 7), inverse = inverses(SHEAF_F32, 4, 9);
+  forms.log_determinant = {};
+  forms.flags = inverse.flags = SHEAF_FACTORED;
+  inverse.failing_percent = 30;
   return {{"fft.shared", scaled},
           {"fft.cufft", scaled},
           {"fft.cufft", dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_F32, {16, 32}, 2)},
@@ -46,6 +50,13 @@ std::vector<Example> examples() {
           {"cholesky.cusolver", failing_systems(SHEAF_F32, 3, 21, 2)},
           {"cholesky.cusolver_batched", failing_systems(SHEAF_F32, 20, 6, 1)},
           {"cholesky.cusolver_batched", failing_systems(SHEAF_COMPLEX_F64, 11, 13, 3)},
+          {"cholesky.cusolver_batched", triangular_systems(SHEAF_COMPLEX_F32, 4, 9, 1)},
+          {"cholesky.steps", gaussian_densities(SHEAF_F32, 6, 5, 3)},
+          {"cholesky.steps", inverses(SHEAF_F64, 3, 35)},
+          {"cholesky.quadratic_form", forms},
+          {"cholesky.inverse", inverse},
+          {"product.cublas", products(SHEAF_F32, 3, 9, 8, 7)},
+          {"product.portable", products(SHEAF_COMPLEX_F64, 3, 4, 5, 6)},
           {"cholesky.general", failing_systems(SHEAF_COMPLEX_F32, 5, 4, 2)}};
 }
 

@@ -23,10 +23,6 @@ inline constexpr Implementation<CholeskyProblem> kQuadraticForm{"cholesky.quadra
 Attempt<CholeskyProblem> plan_inverse(const CholeskyProblem& problem, const Planner& planner);
 inline constexpr Implementation<CholeskyProblem> kInverse{"cholesky.inverse", plan_inverse, true};
 
-// Takes any triangular solve, as a plain loop over the columns of B.
-Attempt<CholeskyProblem> plan_portable_substitution(const CholeskyProblem& problem, const Planner& planner);
-inline constexpr Implementation<CholeskyProblem> kPortableSubstitution{"cholesky.portable", plan_portable_substitution};
-
 // Takes every plain problem and triangular solve: packs chunks of A, of B or of both, runs a child plan on them, and
 // unpacks. A packed operand is dense, column-major, strided and aligned. A packed B is never `conjugate`, and a packed
 // A that is factored is Factor::stored; its upper triangle holds anything. The backend must take directly every such

@@ -1,4 +1,4 @@
-// The tasks with a given factor that reduce to a triangular solve, and the plain loop for that.
+// The tasks with a given factor that reduce to a triangular solve.
 #include "backends/common/cholesky/composed.hpp"
 #include "backends/common/cholesky/loops.hpp"
 #include "backends/common/cholesky/packing.hpp"
@@ -116,29 +116,6 @@ class InversePlan final : public ComposedPlan<CholeskyProblem> {
   int64_t children_offset_ = 0;
 };
 
-class PortableSubstitutionPlan final : public CholeskyPlan {
- public:
-  PortableSubstitutionPlan(const CholeskyProblem& problem, const Planner& planner)
-      : backend_(planner.backend()), problem_(problem) {}
-
-  void execute(const CholeskyOperands& operands, const Context& context) const override {
-    const SubstitutionLoop loop{.type = problem_.type,
-                                .places = {problem_.count, 1, problem_.rhs_count, problem_.b},
-                                .order = problem_.order,
-                                .factor = {problem_.a, problem_.type.bytes(), operands.a},
-                                .b = {problem_.b, problem_.type.bytes(), operands.b},
-                                .backward = problem_.task == CholeskyTask::backward,
-                                .conjugate = problem_.conjugate,
-                                .diagonal = problem_.diagonal,
-                                .info = operands.info};
-    backend_.run_loop({loop}, context.stream);
-  }
-
- private:
-  const Backend& backend_;
-  CholeskyProblem problem_;
-};
-
 bool is_only(CholeskyTask task, const CholeskyProblem& problem) {
   return problem.task == task && !problem.factors() && !problem.log_determinant;
 }
@@ -165,11 +142,6 @@ Attempt<CholeskyProblem> plan_quadratic_form(const CholeskyProblem& problem, con
 Attempt<CholeskyProblem> plan_inverse(const CholeskyProblem& problem, const Planner& planner) {
   if (!is_only(CholeskyTask::inverse, problem)) return Decline{"it takes only a given factor's inverse"};
   return plan_in_chunks<InversePlan>(problem, packed_bytes(problem, 1, problem.order), planner);
-}
-
-Attempt<CholeskyProblem> plan_portable_substitution(const CholeskyProblem& problem, const Planner& planner) {
-  if (!problem.is_triangular_solve()) return Decline{"it takes only a triangular solve"};
-  return planner.make<PortableSubstitutionPlan>(problem, planner);
 }
 
 }  // namespace sheaf::impl

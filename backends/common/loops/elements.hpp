@@ -54,7 +54,6 @@ struct Number {
   SHEAF_HOST_DEVICE T norm() const { return Complex ? re * re + im * im : re * re; }
 
   SHEAF_HOST_DEVICE Number operator+(Number other) const { return {re + other.re, Complex ? im + other.im : 0}; }
-  SHEAF_HOST_DEVICE Number operator-(Number other) const { return {re - other.re, Complex ? im - other.im : 0}; }
   SHEAF_HOST_DEVICE Number operator*(T factor) const { return {re * factor, Complex ? im * factor : 0}; }
   SHEAF_HOST_DEVICE Number operator/(T divisor) const { return {re / divisor, Complex ? im / divisor : 0}; }
 
@@ -63,14 +62,14 @@ struct Number {
     return {re * other.re - im * other.im, re * other.im + im * other.re};
   }
 
-  // The divisor is scaled to about 1 first, since its norm could overflow or underflow.
-  SHEAF_HOST_DEVICE Number operator/(Number divisor) const {
-    if (!Complex || divisor.im == 0) return *this / divisor.re;
-    const T real_size = divisor.re < 0 ? -divisor.re : divisor.re;
-    const T imaginary_size = divisor.im < 0 ? -divisor.im : divisor.im;
+  // The number is scaled to about 1 first, since its norm could overflow or underflow.
+  SHEAF_HOST_DEVICE Number reciprocal() const {
+    if (!Complex || im == 0) return {1 / re};
+    const T real_size = re < 0 ? -re : re;
+    const T imaginary_size = im < 0 ? -im : im;
     const T size = real_size > imaginary_size ? real_size : imaginary_size;
-    const Number scaled = divisor / size;
-    return *this * (scaled.conjugated() / scaled.norm()) / size;
+    const Number scaled = *this / size;
+    return scaled.conjugated() / scaled.norm() / size;
   }
 };
 

@@ -1,5 +1,5 @@
 // Plain loops that every backend runs from this one source: the host place after place, and CUDA with a thread for each
-// place. They are the small steps between the child plans of a composed plan, and the last resort of two operations.
+// place. They are the small steps between the child plans of a composed plan, and the last resort of a product.
 //
 // A loop has a `type`, its `places`, and a function `run` that does the work of one place, for the Number of that type.
 #pragma once
@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <variant>
 
-#include "backends/common/cholesky/problem.hpp"
 #include "backends/common/loops/elements.hpp"
 #include "backends/common/product/problem.hpp"
 
@@ -89,40 +88,6 @@ struct MarkFailedLoop {
   }
 };
 
-// The tasks `forward` and `backward` of a CholeskyProblem. A place is one column of B.
-struct SubstitutionLoop {
-  ElementType type;
-  Places places;
-  int64_t order;
-  BatchView factor, b;
-  bool backward, conjugate;
-  Diagonal diagonal;
-  const int32_t* info;
-
-  template <class N>
-  SHEAF_HOST_DEVICE void run(Place place) const {
-    if (has_failed(info, place.item)) return;
-    const char* l = factor.at(place.item);
-    char* x = b.at(place.item, 0, place.col);
-    // The backward substitution is the forward one on the conjugate transpose, with the indices counted from the end.
-    const auto index = [&](int64_t step) { return backward ? order - 1 - step : step; };
-    const auto element = [&](int64_t i, int64_t j) {
-      return l + (backward ? j * factor.row + i * factor.col : i * factor.row + j * factor.col);
-    };
-    for (int64_t step = 0; step < order; ++step) {
-      const int64_t i = index(step);
-      N sum = N::load(x + i * b.row);
-      for (int64_t earlier = 0; earlier < step; ++earlier) {
-        const int64_t j = index(earlier);
-        sum = sum - N::load(element(i, j), conjugate != backward) * N::load(x + j * b.row);
-      }
-      if (diagonal == Diagonal::real) sum = sum / N::real_at(factor.at(place.item, i, i));
-      if (diagonal == Diagonal::complex) sum = sum / N::load(element(i, i), conjugate != backward);
-      sum.store(x + i * b.row);
-    }
-  }
-};
-
 // What the two loops below share: the update of one element of the C of a ProductProblem.
 struct ProductOutput {
   BatchView c;
@@ -196,8 +161,8 @@ struct ProductUpdateLoop {
 
 // What Backend::run_loop takes.
 struct PortableLoop {
-  std::variant<ShiftLoop, LogDeterminantLoop, SquaredNormLoop, IdentityLoop, MarkFailedLoop, SubstitutionLoop,
-               ProductLoop, ProductUpdateLoop>
+  std::variant<ShiftLoop, LogDeterminantLoop, SquaredNormLoop, IdentityLoop, MarkFailedLoop, ProductLoop,
+               ProductUpdateLoop>
       loop;
 };
 

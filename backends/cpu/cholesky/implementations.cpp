@@ -23,7 +23,6 @@ Implementations<CholeskyProblem> implementations() {
       kCholeskyInSteps,
       kQuadraticForm,
       kInverse,
-      kPortableSubstitution,
       kGeneralCholesky,
   };
   return kList;

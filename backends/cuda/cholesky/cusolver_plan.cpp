@@ -11,16 +11,17 @@
 namespace sheaf::impl::cuda {
 namespace {
 
-// The batched routines have no documented limit; this is that of a grid's second extent.
-constexpr int64_t kLargestBatch = 65535;
-// They count in int, and so may their kernels.
+// The batched routines count in int, and so may their kernels.
 constexpr int64_t kMostBatchedElements = INT32_MAX;
 // A call for each matrix is chosen while the order is at least this many times the count.
 constexpr int64_t kOrderForEachCall = 512;
 constexpr int64_t kMostCalls = 4096;
-// cuBLAS needs 16 KiB, and makes use of up to 32 MiB.
-constexpr int64_t kLeastBlasBytes = 64 << 10;
-constexpr int64_t kMostBlasBytes = 32 << 20;
+// Before CUDA 12.1, trsmBatched fails with more right-hand sides than this.
+constexpr int64_t kMostBatchedColumns = 524'280;
+
+bool fits_batched(const CholeskyProblem& problem) {
+  return capped_product(problem.order, std::max(problem.order, problem.rhs_count)) <= kMostBatchedElements;
+}
 
 // One chunk: everything but the vendor's calls.
 class StagingPlan : public CholeskyPlan {
@@ -71,6 +72,22 @@ class StagingPlan : public CholeskyPlan {
   virtual void factor(const StagingArguments& staged, const Context& context) const = 0;
   virtual void solve(const StagingArguments& staged, int32_t* status, const Context& context) const = 0;
 
+  DenseSystem system_of(const StagingArguments& staged, int64_t item) const {
+    return {staged.type, staged.order, problem_.rhs_count, staged.a + item * staged.a_step,
+            staged.b + item * staged.b_step};
+  }
+
+  // Calls `solve` with each system. Items that share a matrix are more right-hand sides of it.
+  template <class Solve>
+  void for_each_system(const StagingArguments& staged, const Solve& solve) const {
+    const int64_t together = problem_.shares_matrix() ? staged.count : 1;
+    for (int64_t item = 0; item < staged.count; item += together) {
+      DenseSystem system = system_of(staged, item);
+      system.rhs_count *= together;
+      solve(system);
+    }
+  }
+
   const CholeskyProblem problem_;
   const Device& device_;
 
@@ -80,6 +97,7 @@ class StagingPlan : public CholeskyPlan {
     const auto pointers = [&](int index) { return reinterpret_cast<void**>(base + pointer_offsets_[index]); };
     return {.type = problem_.type,
             .factors = problem_.factors(),
+            .real_diagonal = problem_.diagonal == Diagonal::real,
             .count = problem_.count,
             .order = problem_.order,
             .a = base,
@@ -101,11 +119,11 @@ class StagingPlan : public CholeskyPlan {
 class BatchedPlan final : public StagingPlan {
  public:
   BatchedPlan(const CholeskyProblem& problem, const Planner& planner)
-      : StagingPlan(problem, planner), solver_(device_.solver()) {
+      : StagingPlan(problem, planner), solver_(problem.is_plain() ? &device_.solver() : nullptr) {
     // potrsBatched takes one right-hand side, and writes into A's other triangle, which items must then not share.
-    if (problem.rhs_count == 0 || (problem.rhs_count == 1 && !problem.shares_matrix())) return;
+    if (problem.rhs_count == 0 || (problem.is_plain() && problem.rhs_count == 1 && !problem.shares_matrix())) return;
     blas_ = &device_.blas();
-    blas_bytes_ = std::clamp(workspace_bytes(), kLeastBlasBytes, kMostBlasBytes);
+    blas_bytes_ = Blas::workspace_bytes(workspace_bytes());
     blas_offset_ = reserve_workspace(blas_bytes_);
   }
 
@@ -120,22 +138,39 @@ class BatchedPlan final : public StagingPlan {
   }
 
   void factor(const StagingArguments& staged, const Context& context) const override {
-    solver_.factor_batched(batch_of(staged), staged.info, context.stream);
+    solver_->factor_batched(batch_of(staged), staged.info, context.stream);
   }
 
   void solve(const StagingArguments& staged, int32_t* status, const Context& context) const override {
-    if (blas_ == nullptr) return solver_.solve_batched(batch_of(staged), status, context.stream);
-    blas_->solve_batched(batch_of(staged), {context.workspace + blas_offset_, static_cast<size_t>(blas_bytes_)},
-                         context.stream);
+    if (blas_ == nullptr) return solver_->solve_batched(batch_of(staged), status, context.stream);
+    const BlasLaunch launch{context.stream, context.workspace + blas_offset_, blas_bytes_};
+    for (const bool backward : {false, true}) {
+      if (problem_.task == (backward ? CholeskyTask::forward : CholeskyTask::backward)) continue;
+      const Substitution form{backward, problem_.diagonal == Diagonal::unit};
+      if (substitutes_in_batches()) {
+        blas_->substitute(batch_of(staged), form, launch);
+      } else {
+        for_each_system(staged, [&](const DenseSystem& system) { blas_->substitute(system, form, launch); });
+      }
+    }
   }
 
   std::string details() const override {
-    const char* solving = problem_.rhs_count == 0 ? "" : blas_ == nullptr ? "potrsBatched" : "trsmBatched";
+    const char* solving = problem_.rhs_count == 0    ? ""
+                          : blas_ == nullptr         ? "potrsBatched"
+                          : substitutes_in_batches() ? "trsmBatched"
+                                                     : "trsm";
     return text(problem_.factors() ? "potrfBatched" : "", problem_.factors() && problem_.rhs_count > 0 ? ", " : "",
                 solving);
   }
 
-  const Solver& solver_;
+  // Or else trsm takes one matrix after the other.
+  bool substitutes_in_batches() const {
+    return fits_batched(problem_) && problem_.rhs_count <= kMostBatchedColumns &&
+           (problem_.is_plain() || problem_.order < kOrderForEachCall * problem_.count);
+  }
+
+  const Solver* solver_;  // A triangular solve does not load cuSOLVER.
   const Blas* blas_ = nullptr;
   int64_t blas_offset_ = 0, blas_bytes_ = 0;
 };
@@ -155,11 +190,6 @@ class UnbatchedPlan final : public StagingPlan {
   }
 
  private:
-  DenseSystem system_of(const StagingArguments& staged, int64_t item) const {
-    return {staged.type, staged.order, problem_.rhs_count, staged.a + item * staged.a_step,
-            staged.b + item * staged.b_step};
-  }
-
   void factor(const StagingArguments& staged, const Context& context) const override {
     for (int64_t item = 0; item < staged.count; ++item) {
       solver_.factor(system_of(staged, item), sizes_, context.workspace + solver_offset_, staged.info + item,
@@ -167,14 +197,8 @@ class UnbatchedPlan final : public StagingPlan {
     }
   }
 
-  // Items that share a matrix are more right-hand sides of it.
   void solve(const StagingArguments& staged, int32_t* status, const Context& context) const override {
-    const int64_t together = problem_.shares_matrix() ? staged.count : 1;
-    for (int64_t item = 0; item < staged.count; item += together) {
-      DenseSystem system = system_of(staged, item);
-      system.rhs_count *= together;
-      solver_.solve(system, status, context.stream);
-    }
+    for_each_system(staged, [&](const DenseSystem& system) { solver_.solve(system, status, context.stream); });
   }
 
   const Solver& solver_;
@@ -187,14 +211,10 @@ int64_t item_bytes(const CholeskyProblem& problem) {
          2 * packed_bytes(problem, 1, problem.rhs_count);
 }
 
-bool fits_batched(const CholeskyProblem& problem) {
-  return capped_product(problem.order, std::max(problem.order, problem.rhs_count)) <= kMostBatchedElements;
-}
-
 template <class ChunkPlan>
 Attempt<CholeskyProblem> plan_staged(const CholeskyProblem& problem, const Planner& planner) {
   if (problem.shares_matrix() && problem.factors()) return Decline{"one matrix is factored for the whole batch"};
-  const int64_t least_bytes = ceil_div(planner.backend().traits().chunk_bytes, kLargestBatch);
+  const int64_t least_bytes = ceil_div(planner.backend().traits().chunk_bytes, kLargestVendorBatch);
   return plan_in_chunks<ChunkPlan>(problem, std::max(item_bytes(problem), least_bytes), planner);
 }
 
@@ -212,6 +232,7 @@ Attempt<CholeskyProblem> plan_cusolver(const CholeskyProblem& problem, const Pla
 }
 
 Attempt<CholeskyProblem> plan_cusolver_batched(const CholeskyProblem& problem, const Planner& planner) {
+  if (problem.is_triangular_solve()) return plan_staged<BatchedPlan>(problem, planner);
   if (!problem.is_plain()) return kNotPlain;
   if (!fits_batched(problem)) return Decline{"a matrix has more elements than an int counts"};
   return plan_staged<BatchedPlan>(problem, planner);

@@ -14,9 +14,8 @@ constexpr int kBankGroupBytes = 16;
 // A team takes many right-hand sides in turns, and the vendor all at once. That pays with this many a multiprocessor.
 constexpr int kTeamsToHideTurns = 16;
 
-FusedOperand operand_of(const BatchStrides& strides, ElementType type) {
-  return {nullptr, strides.batch * type.bytes(), strides.row * type.bytes(), strides.col * type.bytes(),
-          strides.by_pointer};
+BatchView view_of(const std::optional<BatchStrides>& strides, int element_bytes) {
+  return {strides.value_or(BatchStrides{}), element_bytes};
 }
 
 // An odd number of groups of banks, so that the teams of a warp read their pivots from different ones.
@@ -32,8 +31,8 @@ class FusedPlan final : public CholeskyPlan {
       : device_(Device::of(planner)),
         kernel_(kernel),
         team_(team),
-        arguments_{.a = operand_of(problem.a, problem.type),
-                   .b = operand_of(problem.b, problem.type),
+        arguments_{.a = {problem.a, problem.type.bytes()},
+                   .b = {problem.b, problem.type.bytes()},
                    .info = nullptr,
                    .count = problem.count,
                    .rhs_count = problem.rhs_count,
@@ -41,7 +40,14 @@ class FusedPlan final : public CholeskyPlan {
                    .team_bytes = team_bytes(problem, panel),
                    .factors = problem.factors(),
                    .stores_factor = problem.stores_factor(),
-                   .conjugate = problem.conjugate},
+                   .conjugate = problem.conjugate,
+                   .task = problem.task,
+                   .diagonal = problem.diagonal,
+                   .mirrors = problem.mirrors,
+                   .shift = view_of(problem.shift, bytes_of(problem.type.real)),
+                   .mean = view_of(problem.mean, problem.type.bytes()),
+                   .log_determinant = view_of(problem.log_determinant, bytes_of(problem.type.real)),
+                   .quadratic_form = {problem.quadratic_form, bytes_of(problem.type.real)}},
         shape_{ceil_div(problem.count, teams), team * teams, teams * arguments_.team_bytes} {
     device_.allow_all_shared_memory(kernel.function);
   }
@@ -51,6 +57,10 @@ class FusedPlan final : public CholeskyPlan {
     arguments.a.data = operands.a;
     arguments.b.data = operands.b;
     arguments.info = operands.info;
+    arguments.shift.data = const_cast<void*>(operands.shift);
+    arguments.mean.data = const_cast<void*>(operands.mean);
+    arguments.log_determinant.data = operands.log_determinant;
+    arguments.quadratic_form.data = operands.quadratic_form;
     device_.launch(kernel_, shape_, arguments, context.stream);
   }
 
@@ -64,8 +74,10 @@ class FusedPlan final : public CholeskyPlan {
   LaunchShape shape_;
 };
 
+// The crossovers were measured on plain problems. They serve for the others too, whose vendor routes take more launches
+// and copies.
 bool is_chosen(std::string_view implementation, const CholeskyProblem& problem, const Planner& planner) {
-  const bool in_turns = problem.rhs_count > kSolvedTogether;
+  const bool in_turns = problem.rhs_count > kSolvedTogether && problem.task != CholeskyTask::inverse;
   const std::string variant = text(type_word(problem.type), in_turns ? " nrhs=n" : " nrhs=1");
   return goes_first({implementation, variant, problem.order, in_turns ? problem.count / kTeamsToHideTurns : INT64_MAX},
                     planner);
@@ -74,24 +86,23 @@ bool is_chosen(std::string_view implementation, const CholeskyProblem& problem, 
 }  // namespace
 
 Attempt<CholeskyProblem> plan_warp_cholesky(const CholeskyProblem& problem, const Planner& planner) {
-  if (!problem.is_plain()) return kNotPlain;
   if (problem.order > kWarpThreads) return Decline{"a warp has too few threads for the rows"};
   if (!is_chosen("cholesky.warp", problem, planner)) return kNotMeasured;
   const int team = std::max(static_cast<int>(std::bit_ceil(static_cast<unsigned>(problem.order))), kSmallestTeam);
-  const Kernel<FusedArguments> kernel = warp_cholesky_kernel(problem.type, team);
+  const Kernel<FusedArguments> kernel = warp_cholesky_kernel(problem.type, team, !problem.is_plain());
   const int warps = static_cast<int>(
       std::min<int64_t>(kernel.most_threads / kWarpThreads, ceil_div(problem.count, kWarpThreads / team)));
   return planner.make<FusedPlan>(problem, kernel, team, team, warps * kWarpThreads / team, planner);
 }
 
 Attempt<CholeskyProblem> plan_block_cholesky(const CholeskyProblem& problem, const Planner& planner) {
-  if (!problem.is_plain()) return kNotPlain;
   if (problem.order > kLargestTeam || team_bytes(problem, kBlockPanel) > Device::of(planner).limits().shared_bytes) {
     return Decline{"a matrix does not fit in shared memory"};
   }
   if (!is_chosen("cholesky.block", problem, planner)) return kNotMeasured;
   const auto team = static_cast<int>(round_up(problem.order, kWarpThreads));
-  return planner.make<FusedPlan>(problem, block_cholesky_kernel(problem.type), kBlockPanel, team, 1, planner);
+  return planner.make<FusedPlan>(problem, block_cholesky_kernel(problem.type, !problem.is_plain()), kBlockPanel, team,
+                                 1, planner);
 }
 
 }  // namespace sheaf::impl::cuda

@@ -23,7 +23,7 @@ struct PreparingBody : ThreadEach<StagingArguments> {
     for_each_in_grid(arguments.count * arguments.order, [&](int64_t index) {
       const int64_t item = index % arguments.count;
       const int64_t row = index / arguments.count;
-      if (arguments.type.complex && (item == 0 || arguments.a_step != 0)) {
+      if (arguments.type.complex && arguments.real_diagonal && (item == 0 || arguments.a_step != 0)) {
         with_diagonal(arguments, item, row, [](auto* parts) { parts[1] = 0; });
       }
       if (row != 0) return;

@@ -11,6 +11,7 @@ namespace sheaf::impl::cuda {
 struct StagingArguments {
   ElementType type;
   bool factors;
+  bool real_diagonal;  // the imaginary parts on a complex diagonal are to be ignored
   int64_t count, order;
   char *a, *b, *kept_b;    // B is copied twice: to be solved, and to come back if its matrix fails
   int64_t a_step, b_step;  // in bytes; a_step is zero where the items share a matrix
@@ -20,7 +21,7 @@ struct StagingArguments {
 };
 
 // Before factoring, with a thread for each diagonal element: fills the pointer arrays, clears `info` for a
-// factorization, and makes the diagonals real.
+// factorization, and makes the diagonals real if they are to be.
 Kernel<StagingArguments> preparing_kernel();
 
 // After it, with a warp for each item and an int of shared memory for each thread: completes `info`, as cuSOLVER lets

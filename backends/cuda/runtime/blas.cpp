@@ -15,6 +15,11 @@ struct BlasRoutines {
                          int64_t, const T*, const T*, int64_t, T*, int64_t);
   cublasStatus_t (*trsm_batched)(cublasHandle_t, cublasSideMode_t, cublasFillMode_t, cublasOperation_t,
                                  cublasDiagType_t, int, int, const T*, const T* const*, int, T* const*, int, int);
+  cublasStatus_t (*trsm)(cublasHandle_t, cublasSideMode_t, cublasFillMode_t, cublasOperation_t, cublasDiagType_t,
+                         int64_t, int64_t, const T*, const T*, int64_t, T*, int64_t);
+  cublasStatus_t (*gemm)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int64_t, int64_t, int64_t, const T*,
+                         const T*, int64_t, long long, const T*, int64_t, long long, const T*, T*, int64_t, long long,
+                         int64_t);
 };
 
 struct Cublas {
@@ -23,10 +28,14 @@ struct Cublas {
   decltype(&cublasSetStream_v2) set_stream = SHEAF_VENDOR_FUNCTION(cublas, cublasSetStream_v2);
   decltype(&cublasSetWorkspace_v2) set_workspace = SHEAF_VENDOR_FUNCTION(cublas, cublasSetWorkspace_v2);
   Families<BlasRoutines> families{
-      {SHEAF_VENDOR_FUNCTION(cublas, cublasSgeam_64), SHEAF_VENDOR_FUNCTION(cublas, cublasStrsmBatched)},
-      {SHEAF_VENDOR_FUNCTION(cublas, cublasDgeam_64), SHEAF_VENDOR_FUNCTION(cublas, cublasDtrsmBatched)},
-      {SHEAF_VENDOR_FUNCTION(cublas, cublasCgeam_64), SHEAF_VENDOR_FUNCTION(cublas, cublasCtrsmBatched)},
-      {SHEAF_VENDOR_FUNCTION(cublas, cublasZgeam_64), SHEAF_VENDOR_FUNCTION(cublas, cublasZtrsmBatched)}};
+      {SHEAF_VENDOR_FUNCTION(cublas, cublasSgeam_64), SHEAF_VENDOR_FUNCTION(cublas, cublasStrsmBatched),
+       SHEAF_VENDOR_FUNCTION(cublas, cublasStrsm_v2_64), SHEAF_VENDOR_FUNCTION(cublas, cublasSgemmStridedBatched_64)},
+      {SHEAF_VENDOR_FUNCTION(cublas, cublasDgeam_64), SHEAF_VENDOR_FUNCTION(cublas, cublasDtrsmBatched),
+       SHEAF_VENDOR_FUNCTION(cublas, cublasDtrsm_v2_64), SHEAF_VENDOR_FUNCTION(cublas, cublasDgemmStridedBatched_64)},
+      {SHEAF_VENDOR_FUNCTION(cublas, cublasCgeam_64), SHEAF_VENDOR_FUNCTION(cublas, cublasCtrsmBatched),
+       SHEAF_VENDOR_FUNCTION(cublas, cublasCtrsm_v2_64), SHEAF_VENDOR_FUNCTION(cublas, cublasCgemmStridedBatched_64)},
+      {SHEAF_VENDOR_FUNCTION(cublas, cublasZgeam_64), SHEAF_VENDOR_FUNCTION(cublas, cublasZtrsmBatched),
+       SHEAF_VENDOR_FUNCTION(cublas, cublasZtrsm_v2_64), SHEAF_VENDOR_FUNCTION(cublas, cublasZgemmStridedBatched_64)}};
 };
 
 const Cublas& cublas() {
@@ -43,6 +52,12 @@ void check(cublasStatus_t status, const char* call) {
 cublasOperation_t operation(BlasOp op) {
   return op == BlasOp::none ? CUBLAS_OP_N : op == BlasOp::transpose ? CUBLAS_OP_T : CUBLAS_OP_C;
 }
+
+cublasOperation_t operation(Substitution form, ElementType type) {
+  return !form.backward ? CUBLAS_OP_N : type.complex ? CUBLAS_OP_C : CUBLAS_OP_T;
+}
+
+cublasDiagType_t diagonal(Substitution form) { return form.unit_diagonal ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT; }
 
 }  // namespace
 
@@ -69,19 +84,41 @@ void Blas::geam(const GeamCall& call, const MatrixOperands& operands, void* stre
   });
 }
 
-void Blas::solve_batched(const DenseBatch& batch, std::span<std::byte> workspace, void* stream) const {
+template <class Call>
+void Blas::launched(ElementType type, const BlasLaunch& launch, const char* name, const Call& call) const {
   const std::lock_guard lock(mutex_);
   // Setting the stream discards the workspace: so it comes first, and the next call forgets this one's.
-  check(cublas().set_stream(handle_, static_cast<cudaStream_t>(stream)), "cublasSetStream");
-  check(cublas().set_workspace(handle_, workspace.data(), workspace.size()), "cublasSetWorkspace");
-  cublas().families.with(batch.type, [&]<class T>(const BlasRoutines<T>& routines) {
+  check(cublas().set_stream(handle_, static_cast<cudaStream_t>(launch.stream)), "cublasSetStream");
+  check(cublas().set_workspace(handle_, launch.workspace, launch.workspace_bytes), "cublasSetWorkspace");
+  check(cublas().families.with(type, call), name);
+}
+
+void Blas::substitute(const DenseBatch& batch, Substitution form, const BlasLaunch& launch) const {
+  launched(batch.type, launch, "cublas<t>trsmBatched", [&]<class T>(const BlasRoutines<T>& routines) {
     const T one = vendor_scalar<T>(kOne);
-    for (const cublasOperation_t op : {CUBLAS_OP_N, batch.type.complex ? CUBLAS_OP_C : CUBLAS_OP_T}) {
-      check(routines.trsm_batched(handle_, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, op, CUBLAS_DIAG_NON_UNIT,
-                                  batch.order, batch.rhs_count, &one, reinterpret_cast<T**>(batch.a), batch.order,
-                                  reinterpret_cast<T**>(batch.b), batch.order, batch.count),
-            "cublas<t>trsmBatched");
-    }
+    return routines.trsm_batched(handle_, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, operation(form, batch.type),
+                                 diagonal(form), batch.order, batch.rhs_count, &one, reinterpret_cast<T**>(batch.a),
+                                 batch.order, reinterpret_cast<T**>(batch.b), batch.order, batch.count);
+  });
+}
+
+void Blas::substitute(const DenseSystem& system, Substitution form, const BlasLaunch& launch) const {
+  launched(system.type, launch, "cublas<t>trsm", [&]<class T>(const BlasRoutines<T>& routines) {
+    const T one = vendor_scalar<T>(kOne);
+    return routines.trsm(handle_, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, operation(form, system.type),
+                         diagonal(form), system.order, system.rhs_count, &one, static_cast<const T*>(system.a),
+                         system.order, static_cast<T*>(system.b), system.order);
+  });
+}
+
+void Blas::gemm(const GemmCall& call, const ProductOperands& operands, const BlasLaunch& launch) const {
+  launched(call.type, launch, "cublas<t>gemmStridedBatched", [&]<class T>(const BlasRoutines<T>& routines) {
+    const T alpha = vendor_scalar<T>({operands.alpha.re, operands.alpha.im});
+    const T beta = vendor_scalar<T>({operands.beta.re, operands.beta.im});
+    return routines.gemm(handle_, operation(call.a.op), operation(call.b.op), call.rows, call.cols, call.depth, &alpha,
+                         static_cast<const T*>(operands.a), call.a.leading, call.a.stride,
+                         static_cast<const T*>(operands.b), call.b.leading, call.b.stride, &beta,
+                         static_cast<T*>(operands.c), call.c.leading, call.c.stride, call.count);
   });
 }
 

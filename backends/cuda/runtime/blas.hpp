@@ -1,15 +1,19 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <mutex>
-#include <span>
 
 #include "backends/common/matrix/problem.hpp"
+#include "backends/common/product/problem.hpp"
 
 struct cublasContext;
 
 namespace sheaf::impl::cuda {
+
+// The batched routines of cuBLAS and cuSOLVER have no documented limit; this is that of a grid's second extent.
+inline constexpr int64_t kLargestVendorBatch = 65535;
 
 enum class BlasOp : uint8_t { none, transpose, conjugate_transpose };
 
@@ -30,6 +34,38 @@ struct DenseBatch {
   void** b = nullptr;
 };
 
+// One dense, column-major matrix with its lower triangle in use.
+struct DenseSystem {
+  ElementType type;
+  int64_t order = 0, rhs_count = 0;
+  void* a = nullptr;
+  void* b = nullptr;
+};
+
+// B = L⁻¹·B, or backward B = L⁻ᴴ·B.
+struct Substitution {
+  bool backward, unit_diagonal;
+};
+
+// A strided batch of column-major matrices, as gemm takes it.
+struct GemmOperand {
+  BlasOp op = BlasOp::none;
+  int64_t leading = 0, stride = 0;
+};
+
+struct GemmCall {
+  ElementType type;
+  int64_t count = 0, rows = 0, cols = 0, depth = 0;
+  GemmOperand a, b, c;
+};
+
+// Without a workspace cuBLAS may allocate, also in a graph.
+struct BlasLaunch {
+  void* stream;
+  std::byte* workspace;
+  int64_t workspace_bytes;
+};
+
 // One cuBLAS handle. A lock covers each call from the choice of its stream until it is queued.
 class Blas {
  public:
@@ -43,10 +79,18 @@ class Blas {
 
   void geam(const GeamCall& call, const MatrixOperands& operands, void* stream) const;
 
-  // B = L⁻ᴴ·L⁻¹·B. Without a workspace cuBLAS may allocate, also in a graph.
-  void solve_batched(const DenseBatch& batch, std::span<std::byte> workspace, void* stream) const;
+  // The workspace for a call on that many bytes of data. cuBLAS needs 16 KiB, and makes use of up to 32 MiB.
+  static int64_t workspace_bytes(int64_t data_bytes) { return std::clamp<int64_t>(data_bytes, 64 << 10, 32 << 20); }
+
+  void substitute(const DenseBatch& batch, Substitution form, const BlasLaunch& launch) const;
+  void substitute(const DenseSystem& system, Substitution form, const BlasLaunch& launch) const;
+  // It takes no notice of `info`.
+  void gemm(const GemmCall& call, const ProductOperands& operands, const BlasLaunch& launch) const;
 
  private:
+  template <class Call>
+  void launched(ElementType type, const BlasLaunch& launch, const char* name, const Call& call) const;
+
   cublasContext* handle_ = nullptr;
   mutable std::mutex mutex_;
 };

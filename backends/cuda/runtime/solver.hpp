@@ -11,14 +11,6 @@ struct cusolverDnParams;
 
 namespace sheaf::impl::cuda {
 
-// One dense, column-major matrix with its lower triangle in use.
-struct DenseSystem {
-  ElementType type;
-  int64_t order = 0, rhs_count = 0;
-  void* a = nullptr;
-  void* b = nullptr;
-};
-
 // One cuSOLVER handle, locked like Blas. Its manual overlaps streams by setting one before each call, and keeps the
 // handle's cuBLAS workspace for the first of them. Any routine may destroy the upper triangle of A. `info` is on the
 // device.

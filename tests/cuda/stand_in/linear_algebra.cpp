@@ -2,6 +2,7 @@
 #include <cublas_v2.h>
 #include <cusolverDn.h>
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <cstring>
@@ -139,7 +140,8 @@ int potrf(T* a, int64_t n, int64_t lda) {
 }
 
 template <class T>
-void trsm(cublasOperation_t op, const T* a, int64_t n, int64_t lda, T* b, int64_t rhs_count, int64_t ldb) {
+void trsm(cublasOperation_t op, const T* a, int64_t n, int64_t lda, T* b, int64_t rhs_count, int64_t ldb,
+          cublasDiagType_t diag = CUBLAS_DIAG_NON_UNIT) {
   const auto element = [&](int64_t row, int64_t col) {
     const Number value = number(op == CUBLAS_OP_N ? a[col * lda + row] : a[row * lda + col]);
     return op == CUBLAS_OP_C ? std::conj(value) : value;
@@ -153,7 +155,7 @@ void trsm(cublasOperation_t op, const T* a, int64_t n, int64_t lda, T* b, int64_
         const int64_t col = op == CUBLAS_OP_N ? done : n - 1 - done;
         sum -= product<T>(element(row, col), number(x[col]));
       }
-      const Number pivot = element(row, row);
+      const Number pivot = diag == CUBLAS_DIAG_UNIT ? 1 : element(row, row);
       assign(x[row], pivot.imag() == 0 ? sum / pivot.real() : sum / pivot);
     }
   }
@@ -170,21 +172,86 @@ void expect_batch(cublasFillMode_t uplo, const void* pointers, int count) {
   expect_on_device(pointers, count * int64_t{sizeof(void*)});
 }
 
+// For the routines that use the handle's workspace.
+cublasStatus_t submit_with_workspace(cublasHandle_t handle, std::function<void()> work) {
+  expect(handle->workspace != nullptr, "cuBLAS may allocate, as it has no workspace");
+  return handle->submit(
+      [work = std::move(work), workspace = handle->workspace, bytes = static_cast<int64_t>(handle->workspace_bytes)] {
+        poison(workspace, bytes);
+        work();
+      },
+      CUBLAS_STATUS_EXECUTION_FAILED);
+}
+
+template <class T>
+void expect_trsm(cublasSideMode_t side, cublasFillMode_t uplo, T alpha) {
+  expect(side == CUBLAS_SIDE_LEFT && uplo == CUBLAS_FILL_MODE_LOWER && number(alpha) == 1.0,
+         "the stand-in lacks this trsm");
+}
+
 template <class T>
 cublasStatus_t trsm_batched(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t op,
                             cublasDiagType_t diag, int m, int n, T alpha, const T* const* a, int lda, T* const* b,
                             int ldb, int count) {
   if (m < 0 || n < 0 || lda < m || ldb < m) return CUBLAS_STATUS_INVALID_VALUE;
-  expect(side == CUBLAS_SIDE_LEFT && diag == CUBLAS_DIAG_NON_UNIT && number(alpha) == 1.0,
-         "the stand-in lacks this trsm");
-  expect(handle->workspace != nullptr, "cuBLAS may allocate, as it has no workspace");
+  if (n > 8 * kLargestBatch) return CUBLAS_STATUS_EXECUTION_FAILED;  // as in CUDA 12.0
+  expect_trsm(side, uplo, alpha);
   expect_batch(uplo, a, count);
   expect_batch(uplo, b, count);
-  const auto work = [=, workspace = handle->workspace, bytes = static_cast<int64_t>(handle->workspace_bytes)] {
-    poison(workspace, bytes);
-    for (int item = 0; item < count; ++item) trsm(op, a[item], m, lda, b[item], n, ldb);
-  };
-  return handle->submit(work, CUBLAS_STATUS_EXECUTION_FAILED);
+  return submit_with_workspace(handle, [=] {
+    for (int item = 0; item < count; ++item) trsm(op, a[item], m, lda, b[item], n, ldb, diag);
+  });
+}
+
+template <class T>
+cublasStatus_t trsm_single(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t op,
+                           cublasDiagType_t diag, int64_t m, int64_t n, T alpha, const T* a, int64_t lda, T* b,
+                           int64_t ldb) {
+  if (m < 0 || n < 0 || lda < m || ldb < m) return CUBLAS_STATUS_INVALID_VALUE;
+  expect_trsm(side, uplo, alpha);
+  expect_matrix(a, m, m, lda);
+  expect_matrix(b, m, n, ldb);
+  return submit_with_workspace(handle, [=] { trsm(op, a, m, lda, b, n, ldb, diag); });
+}
+
+// One operand of gemmStridedBatched.
+template <class T>
+struct Strided {
+  cublasOperation_t op;
+  T* first;
+  int64_t leading, stride;
+
+  bool holds(int64_t rows, int64_t cols, int64_t count) const {
+    if (op != CUBLAS_OP_N) std::swap(rows, cols);
+    if (leading < rows || stride < 0) return false;
+    for (const int64_t item : {int64_t{0}, count - 1}) expect_matrix(first + item * stride, rows, cols, leading);
+    return true;
+  }
+  T& at(int64_t item, int64_t row, int64_t col) const {
+    return first[item * stride + (op == CUBLAS_OP_N ? col * leading + row : row * leading + col)];
+  }
+  Number value(int64_t item, int64_t row, int64_t col) const {
+    return op == CUBLAS_OP_C ? std::conj(number(at(item, row, col))) : number(at(item, row, col));
+  }
+};
+
+template <class T>
+cublasStatus_t gemm(cublasHandle_t handle, int64_t m, int64_t n, int64_t k, T alpha, Strided<const T> a,
+                    Strided<const T> b, T beta, Strided<T> c, int64_t count) {
+  expect(count <= kLargestBatch, "a batch is larger than any that is known to work");
+  if (std::min({m, n, k, count}) < 1 || !a.holds(m, k, count) || !b.holds(k, n, count) || !c.holds(m, n, count)) {
+    return CUBLAS_STATUS_INVALID_VALUE;
+  }
+  return submit_with_workspace(handle, [=] {
+    for (int64_t index = 0; index < count * m * n; ++index) {
+      const int64_t item = index / (m * n), row = index % m, col = index / m % n;
+      Number sum;
+      for (int64_t inner = 0; inner < k; ++inner)
+        sum += product<T>(a.value(item, row, inner), b.value(item, inner, col));
+      const Number old = number(beta) == 0.0 ? 0 : product<T>(number(beta), c.value(item, row, col));
+      assign(c.at(item, row, col), product<T>(number(alpha), sum) + old);
+    }
+  });
 }
 
 template <class T>
@@ -363,6 +430,20 @@ cusolverStatus_t cusolverDnXpotrs(cusolverDnHandle_t handle, cusolverDnParams_t 
                                              int batchCount) {                                                         \
     SHEAF_STAND_IN_ENTRY(cublasStatus_t);                                                                              \
     return trsm_batched(handle, side, uplo, trans, diag, m, n, *alpha, A, lda, B, ldb, batchCount);                    \
+  }                                                                                                                    \
+  cublasStatus_t cublas##Letter##trsm_v2_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo,       \
+                                            cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n,      \
+                                            const T* alpha, const T* A, int64_t lda, T* B, int64_t ldb) {              \
+    SHEAF_STAND_IN_ENTRY(cublasStatus_t);                                                                              \
+    return trsm_single(handle, side, uplo, trans, diag, m, n, *alpha, A, lda, B, ldb);                                 \
+  }                                                                                                                    \
+  cublasStatus_t cublas##Letter##gemmStridedBatched_64(                                                                \
+      cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k,      \
+      const T* alpha, const T* A, int64_t lda, long long strideA, const T* B, int64_t ldb, long long strideB,          \
+      const T* beta, T* C, int64_t ldc, long long strideC, int64_t batchCount) {                                       \
+    SHEAF_STAND_IN_ENTRY(cublasStatus_t);                                                                              \
+    return gemm<T>(handle, m, n, k, *alpha, {transa, A, lda, strideA}, {transb, B, ldb, strideB}, *beta,               \
+                   {CUBLAS_OP_N, C, ldc, strideC}, batchCount);                                                        \
   }                                                                                                                    \
   cusolverStatus_t cusolverDn##Letter##potrfBatched(cusolverDnHandle_t handle, cublasFillMode_t uplo, int n,           \
                                                     T* Aarray[], int lda, int* infoArray, int batchSize) {             \
