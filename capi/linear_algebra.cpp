@@ -40,8 +40,7 @@ sheaf_status sheaf_posdef_execute(const sheaf_plan* plan, const sheaf_posdef_dat
 
 sheaf_status sheaf_triangular_solve(const sheaf_plan* plan, const void* a, void* b, const int32_t* info,
                                     const sheaf_launch* launch) {
-  const CholeskyOperands arguments{const_cast<void*>(a), b, const_cast<int32_t*>(info)};
-  return guarded([&] { plan_as<FactorOperation>(kTriangularKind, plan).execute(arguments, launch); });
+  return guarded([&] { plan_as<FactorOperation>(kTriangularKind, plan).solve(a, b, info, launch); });
 }
 
 sheaf_status sheaf_product_execute(const sheaf_plan* plan, const sheaf_scalar* alpha, const void* a, const void* b,

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <initializer_list>
 
 #include "backends/common/execution.hpp"
+#include "backends/common/shortcut.hpp"
 
 // Checks that the operations on batches of matrices with arithmetic share: Cholesky, triangular solve and product.
 namespace sheaf::impl {
@@ -68,5 +70,29 @@ struct BatchArgument {
 
 // Checks the pointer of each operand that is not empty, and that those which are written are apart from all others.
 void check_arguments(const Backend& backend, std::initializer_list<BatchArgument> arguments);
+
+// Knows the usual call with two inputs, an output and an `info` that is only read, in a few instructions: on the host,
+// with operands that are not empty, aligned, and far apart. A call that it does not know gets the full checks.
+class UsualCall {
+ public:
+  UsualCall() = default;
+  UsualCall(const Backend& backend, const CheckedBatch& a, const CheckedBatch& b, const CheckedBatch& out)
+      : is_possible_(backend.on_host() && !a.empty() && !b.empty() && !out.empty()),
+        alignment_mask_(std::max({a.pointer_alignment(), b.pointer_alignment(), out.pointer_alignment()}) - 1),
+        a_(a.range, out.range),
+        b_(b.range, out.range),
+        info_({0, out.count * kInfoBytes}, out.range) {}
+
+  bool is(const void* a, const void* b, const void* out, const int32_t* info, const sheaf_launch* launch) const {
+    return is_possible_ && is_plain(launch) && is_usable(a, alignment_mask_) && is_usable(b, alignment_mask_) &&
+           is_usable(out, alignment_mask_) && !a_.at(a, out) && !b_.at(b, out) &&
+           (info == nullptr || (is_aligned(info, kInfoBytes) && !info_.at(info, out)));
+  }
+
+ private:
+  bool is_possible_ = false;
+  uintptr_t alignment_mask_ = 0;
+  RangeMeeting a_, b_, info_;  // with the output
+};
 
 }  // namespace sheaf::impl

@@ -44,6 +44,12 @@ struct BatchReach {
   bool by_pointer = false;
 };
 
+[[noreturn]] inline void wrong_addressing(const char* name, bool by_pointer) {
+  throw Error(SHEAF_INVALID_ARGUMENT,
+              std::string(name) + (by_pointer ? " holds elements, but the plan takes a pointer array"
+                                              : " holds pointers, but the plan takes a strided batch"));
+}
+
 }  // namespace detail
 
 // `count` dense matrices, one after the other.
@@ -72,11 +78,7 @@ class Matrices {
 
   // The C API's data argument.
   void* origin(const char* name, const detail::BatchReach& reach) const {
-    if (reach.by_pointer ? !elements_.empty() : !pointers_.empty()) {
-      throw Error(SHEAF_INVALID_ARGUMENT,
-                  std::string(name) + (reach.by_pointer ? " holds elements, but the plan takes a pointer array"
-                                                        : " holds pointers, but the plan takes a strided batch"));
-    }
+    if (reach.by_pointer ? !elements_.empty() : !pointers_.empty()) detail::wrong_addressing(name, reach.by_pointer);
     return const_cast<void*>(reach.by_pointer ? static_cast<const void*>(reach.bytes.origin(name, pointers_))
                                               : reach.bytes.origin(name, elements_));
   }

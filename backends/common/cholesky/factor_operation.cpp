@@ -38,8 +38,11 @@ CholeskyOperands checked_operands(const Backend& backend, const FactorRequest& r
 FactorOperation::FactorOperation(std::shared_ptr<const Backend> backend, const Settings& settings,
                                  const FactorRequest& request)
     : OperationOf(request.is_triangular_solve ? kTriangularKind : kPosdefKind, std::move(backend), settings),
-      request_(request) {
-  if (has_work(request.problem)) mention("", prepare(0, plan_cholesky(request.problem, planner())));
+      request_(request),
+      usual_solve_(this->backend(), request.a, request.a, request.b) {
+  if (!has_work(request.problem)) return;
+  plan_ = &prepare(0, plan_cholesky(request.problem, planner()));
+  mention("", *plan_);
 }
 
 const ByteRange* FactorOperation::operand_range(int32_t operand) const {
@@ -54,7 +57,14 @@ const ByteRange* FactorOperation::operand_range(int32_t operand) const {
   return operand == SHEAF_OPERAND_QUADRATIC_FORM ? &request_.quadratic_form.range : nullptr;
 }
 
-void FactorOperation::execute(const CholeskyOperands& arguments, const sheaf_launch* given_launch) const {
+void FactorOperation::solve(const void* a, void* b, const int32_t* info, const sheaf_launch* launch) const {
+  const CholeskyOperands operands{const_cast<void*>(a), b, const_cast<int32_t*>(info)};
+  if (!usual_solve_.is(a, a, b, info, launch)) return check_and_run(operands, launch);
+  impl::execute(backend(), *plan_, operands, {}, Workspace::kept);
+}
+
+[[gnu::noinline]] void FactorOperation::check_and_run(const CholeskyOperands& arguments,
+                                                      const sheaf_launch* given_launch) const {
   const DeviceScope scope(backend());
   const Launch launch = checked_launch(backend(), given_launch, workspace_bytes());
   const CholeskyProblem& problem = request_.problem;
@@ -69,9 +79,9 @@ void FactorOperation::execute(const CholeskyOperands& arguments, const sheaf_lau
 
 void FactorOperation::execute(const sheaf_posdef_data* given_data, const sheaf_launch* launch) const {
   const sheaf_posdef_data& data = checked_struct("data", given_data, 0);
-  execute({data.a, request_.has_inverse ? data.inverse : data.b, data.info, data.shift, data.mean, data.log_determinant,
-           data.quadratic_form},
-          launch);
+  check_and_run({data.a, request_.has_inverse ? data.inverse : data.b, data.info, data.shift, data.mean,
+                 data.log_determinant, data.quadratic_form},
+                launch);
 }
 
 PlannedCall<CholeskyProblem> plan_call(const Planner& planner, const FactorRequest& request,

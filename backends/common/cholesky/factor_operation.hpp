@@ -13,11 +13,15 @@ class FactorOperation final : public OperationOf<CholeskyProblem, 1> {
   FactorOperation(std::shared_ptr<const Backend> backend, const Settings& settings, const FactorRequest& request);
 
   const ByteRange* operand_range(int32_t operand) const override;
-  void execute(const CholeskyOperands& arguments, const sheaf_launch* launch) const;
+  void solve(const void* a, void* b, const int32_t* info, const sheaf_launch* launch) const;
   void execute(const sheaf_posdef_data* data, const sheaf_launch* launch) const;
 
  private:
+  void check_and_run(const CholeskyOperands& arguments, const sheaf_launch* launch) const;
+
   FactorRequest request_;
+  const CholeskyPlan* plan_ = nullptr;
+  UsualCall usual_solve_;
 };
 
 // For a request with a given factor.

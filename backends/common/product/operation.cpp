@@ -73,12 +73,15 @@ PlanPtr<ProductProblem> plan_product(const ProductProblem& problem, const Planne
 
 ProductOperation::ProductOperation(std::shared_ptr<const Backend> backend, const Settings& settings,
                                    const ProductRequest& request)
-    : OperationOf(kProductKind, std::move(backend), settings), request_(request) {
+    : OperationOf(kProductKind, std::move(backend), settings),
+      request_(request),
+      usual_(this->backend(), request.a, request.b, request.c) {
   if (request.c.empty()) return;
   const auto prepare_variant = [&](ProductVariant variant) -> const ProductPlan& {
     return prepare(static_cast<int>(variant), plan_product(problem_of(this->backend(), request, variant), planner()));
   };
-  mention("", prepare_variant(ProductVariant::usual));
+  usual_plan_ = &prepare_variant(ProductVariant::usual);
+  mention("", *usual_plan_);
   prepare_variant(ProductVariant::only_scales);
   if (!this->backend().on_host()) prepare_variant(ProductVariant::with_info);
 }
@@ -89,7 +92,20 @@ const ByteRange* ProductOperation::operand_range(int32_t operand) const {
   return operand == SHEAF_OPERAND_C ? &request_.c.range : nullptr;
 }
 
-void ProductOperation::execute(const ProductArguments& arguments, const sheaf_launch* given_launch) const {
+void ProductOperation::execute(const ProductArguments& arguments, const sheaf_launch* launch) const {
+  const auto& [given_alpha, given_beta, a, b, c, info] = arguments;
+  const sheaf_scalar& alpha = given_alpha != nullptr ? *given_alpha : kOne;
+  const sheaf_scalar& beta = given_beta != nullptr ? *given_beta : kOne;
+  if (alpha.re == 0 || alpha.im != 0 || beta.im != 0 || !usual_.is(a, b, c, info, launch)) {
+    return check_and_run(arguments, launch);
+  }
+  const bool swaps = request_.transposed;
+  impl::execute(backend(), *usual_plan_, {{alpha.re}, {beta.re}, swaps ? b : a, swaps ? a : b, c, info}, {},
+                Workspace::kept);
+}
+
+[[gnu::noinline]] void ProductOperation::check_and_run(const ProductArguments& arguments,
+                                                       const sheaf_launch* given_launch) const {
   const DeviceScope scope(backend());
   const Launch launch = checked_launch(backend(), given_launch, workspace_bytes());
   const ProductCall call(backend(), request_, arguments);

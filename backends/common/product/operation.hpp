@@ -24,7 +24,11 @@ class ProductOperation final : public OperationOf<ProductProblem, 4> {
   void execute(const ProductArguments& arguments, const sheaf_launch* launch) const;
 
  private:
+  void check_and_run(const ProductArguments& arguments, const sheaf_launch* launch) const;
+
   ProductRequest request_;
+  UsualCall usual_;
+  const ProductPlan* usual_plan_ = nullptr;
 };
 
 PlannedCall<ProductProblem> plan_call(const Planner& planner, const ProductRequest& request,
