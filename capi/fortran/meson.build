@@ -40,6 +40,7 @@ module_parts = files(
   'operations/copy_and_add.f90',
   'operations/permute.F90',
   'operations/cholesky.f90',
+  'operations/linear_algebra.f90',
 )
 fortran_sources = files('core/array_view.c', 'core/tickets.c')
 fortran_sources += configure_file(

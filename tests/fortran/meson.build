@@ -8,6 +8,7 @@ fortran_tests = []
 foreach name : [
   'generics',
   'permutations',
+  'linear_algebra',
   'plan_caches',
   'spectral',
 ]

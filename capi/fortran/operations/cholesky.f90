@@ -27,7 +27,7 @@ contains
     call this%add_option(triangle)
     if (this%needs_plan(plan)) call make_plan()
     if (present(info)) then
-      call expect_info(this, size(info), a)
+      call expect_info(this, size(info), 'a', a)
       if (this%ok()) call execute(info)
     else
       if (this%ok()) call execute()
@@ -89,13 +89,14 @@ contains
     call this%expect_batch(name, b, sides, a%shape(1), sides%cols, product(a%shape(3:a%rank)), 'to match a')
   end function
 
-  subroutine expect_info(this, entries, a)
+  subroutine expect_info(this, entries, name, a)
     type(planned_call), intent(inout) :: this
     integer, intent(in) :: entries
+    character(*), intent(in) :: name
     type(array_view), intent(in) :: a
 
     if (entries == product(a%shape(3:a%rank))) return
-    call this%refuse('info must have an entry for each matrix of a, which has shape '//text(a%shape(:a%rank)))
+    call this%refuse('info must have an entry for each matrix of '//name//', which has shape '//text(a%shape(:a%rank)))
   end subroutine
 
 end module
