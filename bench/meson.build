@@ -29,6 +29,9 @@ bench_loops = static_library('sheaf_bench_loops', 'peers/fft_loops.cpp', 'peers/
 bench_jobs = static_library(
   'sheaf_bench_jobs',
   'jobs/jobs.cpp', 'jobs/images.cpp', 'jobs/poisson.cpp',
+  'jobs/beamformer.cpp', 'jobs/kalman.cpp', 'jobs/mixture.cpp', 'jobs/vecchia.cpp',
+  # Without these, loops with a square root or a comparison do not vectorise. They change no result.
+  cpp_args: ['-fno-math-errno', '-fno-trapping-math'],
   include_directories: [bench_includes, public_includes],
   dependencies: bench_openmp_dep,
 )
@@ -93,15 +96,17 @@ endif
 # Without the option the module is cut down to one type and size, and serves only to keep its source checked.
 eigen_dep = dependency('eigen3', include_type: 'system', required: get_option('bench_eigen'))
 if eigen_dep.found()
-  bench_eigen_module = shared_module(
-    get_option('bench_eigen') ? 'sheaf-bench-eigen' : 'eigen-check', 'peers/eigen.cpp',
-    cpp_args: ['-march=native'] + (get_option('bench_eigen') ? ['-DSHEAF_BENCH_EIGEN_IN_FULL'] : []),
-    dependencies: [eigen_dep, bench_openmp_dep],
-    build_by_default: get_option('bench_eigen'),
-    install: get_option('bench_eigen'),
-    kwargs: bench_module,
-  )
-  bench_modules += get_option('bench_eigen') ? [bench_eigen_module] : []
+  foreach name, source : {'eigen': 'peers/eigen.cpp', 'eigen-jobs': 'peers/eigen_jobs.cpp'}
+    bench_eigen_module = shared_module(
+      get_option('bench_eigen') ? 'sheaf-bench-' + name : name + '-check', source,
+      cpp_args: ['-march=native'] + (get_option('bench_eigen') ? ['-DSHEAF_BENCH_EIGEN_IN_FULL'] : []),
+      dependencies: [eigen_dep, bench_openmp_dep],
+      build_by_default: get_option('bench_eigen'),
+      install: get_option('bench_eigen'),
+      kwargs: bench_module,
+    )
+    bench_modules += get_option('bench_eigen') ? [bench_eigen_module] : []
+  endforeach
 endif
 
 alias_target('sheaf-bench-with-peers', sheaf_bench, bench_modules)

@@ -125,11 +125,37 @@ def images_stacks(case: Case) -> Stacks:
     return convolve(case, [side, side], [kernel_side, kernel_side], case.choice("same", "circular"))
 
 
+def mixture_stacks(case: Case) -> Stacks:
+    """The sizes are those of jobs/mixture.cpp. One product with all components' inverse factors whitens a chunk."""
+    size, step = 16, 256
+    points, means, roots = case.random(case.count, size), case.random(size, size, 1), case.random(size, size, size)
+    covariances = roots @ roots.transpose(0, 2, 1) / size + np.eye(size)
+    out = np.empty((case.count, size))
+
+    def in_chunks() -> Array:
+        factors = np.linalg.cholesky(covariances)
+        whitening = np.linalg.inv(factors)
+        centres, stacked = (whitening @ means).reshape(-1, 1), whitening.reshape(-1, size)
+        offsets = -np.log(factors.diagonal(axis1=1, axis2=2)).sum(axis=1, keepdims=True)
+        for start in range(0, case.count, step):
+            whitened = stacked @ points[start : start + step].T
+            whitened -= centres
+            by_component = whitened.reshape(size, size, -1)
+            terms = offsets - 0.5 * np.einsum("kij,kij->kj", by_component, by_component)
+            terms -= terms.max(axis=0)
+            np.exp(terms, out=terms)
+            np.divide(terms, terms.sum(axis=0), out=out[start : start + step].T)
+        return out
+
+    yield "numpy:chunks", in_chunks
+
+
 # By a command's name, or by a job's.
 STACKS: dict[str, Callable[[Case], Stacks]] = {
     "dct": dct_stacks,
     "convolution": convolution_stacks,
     "images": images_stacks,
+    "mixture": mixture_stacks,
 }
 
 

@@ -12,8 +12,8 @@ struct Job {
 
 const std::vector<Job>& jobs() {
   static const std::vector<Job> all{
-      {"images", images_job()},
-      {"poisson", poisson_job()},
+      {"images", images_job()}, {"poisson", poisson_job()}, {"beamformer", beamformer_job()},
+      {"kalman", kalman_job()}, {"mixture", mixture_job()}, {"vecchia", vecchia_job()},
   };
   return all;
 }

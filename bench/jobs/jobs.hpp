@@ -12,6 +12,10 @@ namespace bench {
 // which takes the word "small" for a size that a test can run. Declare it here, and list it in jobs.cpp.
 Operation images_job();
 Operation poisson_job();
+Operation beamformer_job();
+Operation kalman_job();
+Operation mixture_job();
+Operation vecchia_job();
 
 // The job's Planned, from a class of an example. `plan` is the one of the example's plans that does most of the work.
 template <class Example, class Plan>

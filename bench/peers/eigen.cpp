@@ -1,32 +1,11 @@
-// Compiled with -march=native, and therefore a module of its own: the linker cannot give its copy of an inline function
-// to the rest of the tool.
-
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
 #include <utility>
 
+#include "bench/peers/eigen_module.hpp"
 #include "bench/peers/linear_loops.hpp"
 #include "bench/peers/parallel.hpp"
 #include "bench/peers/peer.hpp"
-
-extern "C" [[gnu::visibility("default")]] const char sheaf_bench_processor_features[] =
-    ""
-#ifdef __AVX__
-    " avx"
-#endif
-#ifdef __AVX2__
-    " avx2 fma bmi2"
-#endif
-#ifdef __AVX512F__
-    " avx512f avx512vl avx512dq avx512bw"
-#endif
-#ifdef __AVX512VBMI2__
-    " avx512vbmi avx512_vbmi2"
-#endif
-#ifdef __ARM_FEATURE_SVE
-    " sve"
-#endif
-    ;
 
 namespace bench {
 namespace {
@@ -179,10 +158,7 @@ class EigenPeer final : public Peer {
  public:
   explicit EigenPeer(int threads) : threads_(threads) { Eigen::setNbThreads(1); }
 
-  std::string version() const override {
-    return std::to_string(EIGEN_WORLD_VERSION) + "." + std::to_string(EIGEN_MAJOR_VERSION) + "." +
-           std::to_string(EIGEN_MINOR_VERSION) + " with -march=native";
-  }
+  std::string version() const override { return eigen_version(); }
 
   Offers matrix(const MatrixCase& matrix) override {
     if (matrix.in_place ? matrix.scaled || matrix.conjugates : matrix.scaled && matrix.conjugates) return {};

@@ -70,7 +70,7 @@ class Peer {
   virtual Offers cholesky(const CholeskyCase& /*cholesky*/) { return {}; }
   virtual Offers factor(const FactorCase& /*factor*/) { return {}; }
   virtual Offers product(const ProductCase& /*product*/) { return {}; }
-  // For a job whose stack needs the library's headers, and so is written in its module. `label` is the job's case.
+  // For a job whose stack needs the library's headers, and so is written in its module. `label` is its name.
   virtual Offers job(const std::string& /*label*/, const Extents& /*sizes*/) { return {}; }
 
   virtual FftLibrary fft_library() { return {}; }

@@ -7,7 +7,7 @@
 
 #include "bench/device.hpp"
 
-// What the workloads around a Cholesky factor share: their layouts, and the plain arithmetic that checks them.
+// What the workloads and jobs around a Cholesky factor share: their layouts, and the plain arithmetic that checks them.
 namespace bench {
 
 inline sheaf_matrix_batch batch_of(Type type, bool interleaved, int64_t count, int64_t rows, int64_t cols) {
@@ -39,6 +39,12 @@ struct CheckedMatrix {
     });
   }
 
+  static CheckedMatrix identity(int64_t order) {
+    CheckedMatrix matrix(order, order);
+    for (int64_t i = 0; i < order; ++i) matrix(i, i) = 1;
+    return matrix;
+  }
+
   Value& operator()(int64_t i, int64_t j) { return values[i + j * rows]; }
   const Value& operator()(int64_t i, int64_t j) const { return values[i + j * rows]; }
 
@@ -59,6 +65,12 @@ struct CheckedMatrix {
   CheckedMatrix lower() const {
     CheckedMatrix result = *this;
     result.for_each([](int64_t i, int64_t j, Value& value) { value = i >= j ? value : 0; });
+    return result;
+  }
+
+  CheckedMatrix plus(double factor, const CheckedMatrix& other) const {
+    CheckedMatrix result = *this;
+    result.for_each([&](int64_t i, int64_t j, Value& value) { value += factor * other(i, j); });
     return result;
   }
 
@@ -88,6 +100,30 @@ struct CheckedMatrix {
   int64_t rows, cols;
   std::vector<Value> values;
 };
+
+// Overwrites the columns of `b` with L⁻¹·b.
+inline void substitute(const CheckedMatrix& l, CheckedMatrix& b) {
+  b.for_each([&](int64_t i, int64_t j, CheckedMatrix::Value& value) {
+    for (int64_t k = 0; k < i; ++k) value -= times(l(i, k), b(k, j));
+    value /= l(i, i).real();
+  });
+}
+
+inline CheckedMatrix factor_of(const CheckedMatrix& a) {
+  CheckedMatrix l = a.lower();
+  l.for_each([&](int64_t i, int64_t j, CheckedMatrix::Value& value) {
+    if (i < j) return;
+    for (int64_t k = 0; k < j; ++k) value -= times(l(i, k), std::conj(l(j, k)));
+    value = i == j ? std::sqrt(value.real()) : value / l(j, j).real();
+  });
+  return l;
+}
+
+inline CheckedMatrix inverse_from(const CheckedMatrix& l) {
+  CheckedMatrix x = CheckedMatrix::identity(l.rows);
+  substitute(l, x);
+  return x.adjoint() * x;
+}
 
 // Whether `is_right(item)` holds for the first and the last item, and for as many between as a short time allows. An
 // item takes about `products` multiplications to check.

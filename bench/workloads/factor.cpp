@@ -39,24 +39,6 @@ FactorCase read_factor_case(const std::string& label, bool on_gpu) {
   return factor;
 }
 
-// Overwrites the columns of `b` with L⁻¹·b.
-void substitute(const CheckedMatrix& l, CheckedMatrix& b) {
-  b.for_each([&](int64_t i, int64_t j, CheckedMatrix::Value& value) {
-    for (int64_t k = 0; k < i; ++k) value -= times(l(i, k), b(k, j));
-    value /= l(i, i).real();
-  });
-}
-
-CheckedMatrix factor_of(const CheckedMatrix& a) {
-  CheckedMatrix l = a.lower();
-  l.for_each([&](int64_t i, int64_t j, CheckedMatrix::Value& value) {
-    if (i < j) return;
-    for (int64_t k = 0; k < j; ++k) value -= times(l(i, k), std::conj(l(j, k)));
-    value = i == j ? std::sqrt(value.real()) : value / l(j, j).real();
-  });
-  return l;
-}
-
 class FactorWorkload final : public Workload {
  public:
   FactorWorkload(const std::string& label, bool on_gpu)
@@ -168,10 +150,7 @@ class FactorWorkload final : public Workload {
       return (l.adjoint(case_.adjoint) * CheckedMatrix::read(type, results[1], b_, item)).is_near(x, type, n);
     }
     if (case_.task == FactorTask::inverse) {
-      x = CheckedMatrix(n, n);
-      for (int64_t i = 0; i < n; ++i) x(i, i) = 1;
-      substitute(l, x);
-      return CheckedMatrix::read(type, results[0], a_, item).lower().is_near((x.adjoint() * x).lower(), type, n);
+      return CheckedMatrix::read(type, results[0], a_, item).lower().is_near(inverse_from(l).lower(), type, n);
     }
     substitute(l, x);
     const auto real_results_are = [&](int64_t first, const CheckedMatrix& expected) {

@@ -6,7 +6,7 @@ if has_demo
 endif
 
 job_examples = {}
-foreach name : ['images', 'poisson']
+foreach name : ['beamformer', 'images', 'kalman', 'mixture', 'poisson', 'vecchia']
   job_examples += {name: executable('sheaf-job-' + name, 'jobs' / name + '.cpp', dependencies: sheaf_dep,
-                                    override_options: ['optimization=0'])}
+                                    cpp_args: '-fopenmp-simd', override_options: ['optimization=0'])}
 endforeach

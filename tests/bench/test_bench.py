@@ -71,6 +71,17 @@ class SuiteTest(BenchCase):
         patterns = f"7:hop=3:fft=7,fft=10:signals=3:{kinds}:f64:batch=1,batch=9 1024:{kinds}:f32:batch=41"
         self.assert_all_right("stft", patterns, 15)
 
+    def test_factor(self) -> None:
+        patterns = (
+            "5:trsm:nrhs=1,nrhs=3:,adjoint:f32,c64:batch=19 6:inverse,logdet,density:unfactored,factored:f64,c32:batch=19 "
+            "4:trsm,density:nrhs=2:interleaved:f32:batch=5"
+        )
+        self.assert_all_right("factor", patterns, 22)
+
+    def test_product(self) -> None:
+        patterns = "3x5x7:nn,nt,tn,tt,gram:f32,c64:batch=19 4:nn,gram:add:,interleaved:f64,c32:batch=19"
+        self.assert_all_right("product", patterns, 18)
+
     def test_every_job(self) -> None:
         jobs = self.bench("jobs --list").split()[1::2]
         self.assertLessEqual({"images:same", "poisson"}, set(jobs))
