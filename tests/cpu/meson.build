@@ -17,6 +17,7 @@ matrix_tests = executable('matrix-tests', 'matrix.cpp', 'matrix_methods.cpp',
                           dependencies: [catch_dep, support_dep, sheaf_internals_dep],
                           override_options: unoptimised + as_one_file)
 test('matrix', matrix_tests, suite: 'cpu', timeout: test_timeout)
+
 lapack_dep = dependency('openblas', required: get_option('tests'))
 if lapack_dep.found()
   lapack_tests = executable('lapack-tests', 'lapack.cpp', dependencies: [catch_dep, support_dep, sheaf_dep, lapack_dep],
