@@ -35,3 +35,8 @@ if has_fortran
   fortran = meson.get_compiler('fortran')
   subdir('fortran')
 endif
+
+mpi = dependency('mpi', language: 'c', include_type: 'system', required: get_option('mpi'))
+if mpi.found()
+  subdir('mpi')
+endif

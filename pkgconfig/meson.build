@@ -25,6 +25,23 @@ if has_fortran
     subdirs: 'sheaf/fortran',
   )
 endif
+if mpi.found()
+  pkgconfig.generate(
+    name: 'sheaf-mpi',
+    description: 'FFTs of arrays that are distributed over MPI processes; compile with the wrappers of that MPI',
+    libraries: ['-L${libdir}', '-lsheaf_mpi'],
+    requires: 'sheaf = ' + meson.project_version(),
+  )
+endif
+if mpi.found() and has_mpi_fortran
+  pkgconfig.generate(
+    name: 'sheaf-mpi-fortran',
+    description: 'The Fortran module sheaf_mpi, for @0@ @1@'.format(fortran.get_id(), fortran.version()),
+    libraries: ['-L${libdir}', '-lsheaf_mpi_fortran'],
+    requires: ['sheaf-fortran = ' + meson.project_version(), 'sheaf-mpi = ' + meson.project_version()],
+    subdirs: 'sheaf/mpi_fortran',
+  )
+endif
 
 # The CMake package finds everything from where it lies, so an installation can be moved.
 package_dir = get_option('libdir') / 'cmake/sheaf'
@@ -43,4 +60,10 @@ package = {
 }
 foreach name : ['sheaf-config.cmake', 'sheaf-config-version.cmake']
   configure_file(input: name + '.in', output: name, configuration: package, format: 'cmake@', install_dir: package_dir)
+endforeach
+foreach component : ['fftw3'] + (mpi.found() ? ['mpi'] : [])
+  foreach input, suffix : {'component-config.cmake.in': 'config', 'sheaf-config-version.cmake.in': 'config-version'}
+    configure_file(input: input, output: 'sheaf-@0@-@1@.cmake'.format(component, suffix), format: 'cmake@',
+                   configuration: package + {'COMPONENT': component}, install_dir: package_dir + '-' + component)
+  endforeach
 endforeach

@@ -88,6 +88,7 @@ test('layout', executable('layout-tests', 'common/layout.cpp', link_with: common
      suite: 'common', timeout: test_timeout)
 
 subdir('host')
+subdir('mpi')
 subdir('record')
 subdir('cpu')
 subdir('cpu/cholesky')

@@ -4,4 +4,16 @@ if has_fortran
   interface_timers += executable('time-fortran', 'time_fortran.f90', dependencies: sheaf_fortran_dep,
                                  build_by_default: false)
 endif
+timed_fftw = dependency('fftw3', required: false)
+if timed_fftw.found()
+  interface_timers += [libsheaf_fftw3, shared_module(
+    'fftw-stopwatch', 'fftw_stopwatch.c', build_by_default: false,
+    dependencies: [timed_fftw.partial_dependency(compile_args: true), cpp.find_library('dl', required: false)],
+  )]
+endif
+timed_fftw_mpi = cpp.find_library('fftw3_mpi', required: false)
+if mpi.found() and timed_fftw.found() and timed_fftw_mpi.found()
+  interface_timers += executable('time-mpi', 'time_mpi.c', build_by_default: false,
+                                 dependencies: [sheaf_mpi_dep, timed_fftw_mpi, timed_fftw, cpp.find_library('m')])
+endif
 alias_target('time-interfaces', interface_timers)

@@ -5,7 +5,6 @@ if has_fortran
                        override_options: ['optimization=1'])
 endif
 
-mpi = dependency('mpi', language: 'c', include_type: 'system', required: false)
 if mpi.found()
-  sharded = executable('sheaf-sharded', 'sharded.c', dependencies: [sheaf_dep, mpi, libm])
+  sharded = executable('sheaf-sharded', 'sharded.c', dependencies: [sheaf_mpi_dep, libm])
 endif

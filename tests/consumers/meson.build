@@ -20,6 +20,7 @@ script_environment = test_environment + {
 installed = [libsheaf.get_shared_lib(), libsheaf.get_static_lib()] + (has_fortran ? [fortran_module] : [])
 installed += [libsheaf_fftw3, get_variable('sheaf_bench', []), get_variable('bench_modules', [])]
 installed += get_variable('python_package', [])
+installed += [get_variable('libsheaf_mpi', []), get_variable('mpi_fortran_module', [])]
 script = {'env': script_environment, 'timeout': test_timeout, 'depends': installed}
 
 if not meson.is_subproject()

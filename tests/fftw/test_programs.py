@@ -56,7 +56,7 @@ class ProgramsTest(ScratchCase):
     @unittest.skipUnless(shutil.which("cmake"), "there is no CMake")
     def test_cmake(self) -> None:
         (self.scratch / "CMakeLists.txt").write_text(
-            "cmake_minimum_required(VERSION 3.19)\nproject(user C)\nfind_package(sheaf REQUIRED COMPONENTS fftw3)\n"
+            "cmake_minimum_required(VERSION 3.19)\nproject(user C)\nfind_package(sheaf-fftw3 REQUIRED)\n"
             "add_executable(user version.c)\ntarget_link_libraries(user PRIVATE sheaf::fftw3)\n",
             encoding="utf-8",
         )

@@ -1,0 +1,187 @@
+#include "actions.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace sheaf::distributed {
+namespace {
+
+void cover_workspace(ActionPlanner& planner, const LocalPlan& plan) {
+  planner.needs.workspace_bytes = std::max(planner.needs.workspace_bytes, sheaf_plan_workspace_bytes(plan.get()));
+}
+
+// The flags that follow from where a step reads and writes.
+uint32_t flags_of(const Transform& transform, const Step& step) {
+  if (step.from.place != kInput) return SHEAF_DESTROY_INPUT | (step.from.place == step.to.place ? SHEAF_IN_PLACE : 0);
+  return transform.flags & (SHEAF_BROADCAST | SHEAF_DESTROY_INPUT | (step.to.place == kOutput ? SHEAF_IN_PLACE : 0));
+}
+
+class TransformAction final : public Action {
+ public:
+  TransformAction(ActionPlanner& planner, const Step& step)
+      : transform_(planner.transform), from_(step.from.place), to_(step.to.place) {
+    if (step.from.blocks.empty()) return;
+    const Block &from = step.from.blocks[0], &to = step.to.blocks[0];
+    plan_ = transform_.plan(planner.handle, {step.axes, from.extents, from.strides, to.strides,
+                                             step.from.type.precision, flags_of(transform_, step)});
+    cover_workspace(planner, plan_);
+  }
+
+  void start(const Context& context) const override {
+    if (plan_) transform_.execute(plan_.get(), context.places[from_], context.places[to_], &context.launch);
+  }
+
+  std::string describe() const override {
+    return text("transform (", plan_ ? sheaf_plan_describe(plan_.get()) : "empty", ")");
+  }
+
+ private:
+  const Transform& transform_;
+  Place from_, to_;
+  LocalPlan plan_;
+};
+
+// Blocks of one layout share a plan, so balanced boxes need only a few however many processes there are.
+class CopyAction final : public Action {
+ public:
+  CopyAction(ActionPlanner& planner, const Step& step)
+      : from_(step.kind == Step::clear ? kOutput : step.from.place),
+        to_(step.to.place),
+        factor_{step.kind == Step::clear ? 0.0 : 1.0, 0} {
+    for (size_t index = 0; index < step.from.blocks.size(); ++index) {
+      const Block &from = step.from.blocks[index], &to = step.to.blocks[index];
+      LocalPlan& plan = plans_[{from.extents, from.strides, to.strides}];
+      if (!plan)
+        plan = plan_copy(planner.handle, from.extents, step.from.type, from.strides, step.to.type, to.strides,
+                         SHEAF_BROADCAST);
+      cover_workspace(planner, plan);
+      copies_.push_back({plan.get(), from.offset * step.from.type.bytes(), to.offset * step.to.type.bytes()});
+    }
+  }
+
+  void start(const Context& context) const override {
+    for (const Copy& copy : copies_) {
+      check(sheaf_copy_execute(copy.plan, &factor_, context.places[from_] + copy.from, context.places[to_] + copy.to,
+                               &context.launch));
+    }
+  }
+
+  std::string describe() const override {
+    return text("copy ", copies_.size(), copies_.size() == 1 ? " block" : " blocks");
+  }
+
+ private:
+  struct Copy {
+    const sheaf_plan* plan;
+    int64_t from, to;  // offsets in bytes
+  };
+
+  Place from_, to_;
+  sheaf_scalar factor_;
+  std::map<std::array<List, 3>, LocalPlan> plans_;
+  std::vector<Copy> copies_;
+};
+
+// What a process sends or receives in an exchange, as the arguments of MPI_Alltoallw.
+struct Messages {
+  // A contiguous piece of device memory, and its place in the host's.
+  struct Staged {
+    int64_t on_device, on_host, bytes;
+  };
+
+  Messages(const ActionPlanner& planner, const Operand& operand, const Order& order)
+      : place(operand.place), counts(planner.process_count), types(planner.process_count, MPI_BYTE) {
+    for (Block block : operand.blocks) {
+      if (block.peer == planner.process) continue;
+      const int64_t block_bytes = product(block.extents) * operand.type.bytes();
+      if (planner.through_host) {
+        staged.push_back({block.offset * operand.type.bytes(), bytes, block_bytes});
+        block.offset = bytes / operand.type.bytes();
+      }
+      owned_types.push_back(datatype_of(block, operand.type, order));
+      counts[block.peer] = 1;
+      types[block.peer] = owned_types.back().get();
+      bytes += block_bytes;
+    }
+  }
+
+  Place place;
+  std::vector<int> counts;
+  std::vector<MPI_Datatype> types;
+  std::vector<Datatype> owned_types;
+  std::vector<Staged> staged;
+  int64_t bytes = 0;
+};
+
+// The block that a process keeps is an ordinary copy.
+Step kept_block_of(const Step& exchange, int process) {
+  Step copy{Step::copy, exchange.from, exchange.to};
+  for (Operand* operand : {&copy.from, &copy.to}) {
+    std::erase_if(operand->blocks, [&](const Block& block) { return block.peer != process; });
+  }
+  return copy;
+}
+
+class ExchangeAction final : public Action {
+ public:
+  ExchangeAction(ActionPlanner& planner, const Step& step)
+      : through_host_(planner.through_host),
+        sends_(planner, step.from, step.order),
+        receives_(planner, step.to, step.order),
+        no_displacements_(planner.process_count),
+        kept_(planner, kept_block_of(step, planner.process)) {
+    Needs& needs = planner.needs;
+    needs.exchanges += 1;
+    needs.messages += std::ssize(sends_.owned_types);
+    needs.bytes_sent += sends_.bytes;
+    if (!through_host_) return;
+    needs.staged_send_bytes = std::max(needs.staged_send_bytes, sends_.bytes);
+    needs.staged_receive_bytes = std::max(needs.staged_receive_bytes, receives_.bytes);
+  }
+
+  // On a device, the kept block is copied while the messages travel.
+  void start(const Context& context) const override {
+    check(sheaf_synchronize(context.handle, context.launch.stream));
+    for (const auto [on_device, on_host, bytes] : sends_.staged) {
+      check(sheaf_memcpy(context.handle, context.staged_sends + on_host, context.places[sends_.place] + on_device,
+                         bytes));
+    }
+    kept_.start(context);
+  }
+
+  void communicate(const Context& context) const override {
+    const void* sent = through_host_ ? context.staged_sends : context.places[sends_.place];
+    void* received = through_host_ ? context.staged_receives : context.places[receives_.place];
+    check_mpi(MPI_Alltoallw(sent, sends_.counts.data(), no_displacements_.data(), sends_.types.data(), received,
+                            receives_.counts.data(), no_displacements_.data(), receives_.types.data(), context.comm));
+  }
+
+  void finish(const Context& context) const override {
+    for (const auto [on_device, on_host, bytes] : receives_.staged) {
+      check(sheaf_memcpy(context.handle, context.places[receives_.place] + on_device, context.staged_receives + on_host,
+                         bytes));
+    }
+  }
+
+  std::string describe() const override {
+    const size_t peers = sends_.owned_types.size();
+    return text("exchange (", sends_.bytes, " bytes to ", peers, peers == 1 ? " process" : " processes",
+                through_host_ ? ", through the host)" : ")");
+  }
+
+ private:
+  bool through_host_;
+  Messages sends_, receives_;
+  std::vector<int> no_displacements_;
+  CopyAction kept_;
+};
+
+}  // namespace
+
+std::unique_ptr<const Action> plan_action(ActionPlanner& planner, const Step& step) {
+  if (step.kind == Step::transform) return std::make_unique<TransformAction>(planner, step);
+  if (step.kind == Step::exchange) return std::make_unique<ExchangeAction>(planner, step);
+  return std::make_unique<CopyAction>(planner, step);
+}
+
+}  // namespace sheaf::distributed

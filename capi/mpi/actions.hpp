@@ -1,0 +1,48 @@
+// The steps of a schedule, planned and ready to run.
+#pragma once
+
+#include <cstddef>
+
+#include "communication.hpp"
+
+namespace sheaf::distributed {
+
+// What an execution works on.
+struct Context {
+  sheaf_handle* handle;
+  MPI_Comm comm;
+  std::array<std::byte*, kPlaceCount> places;
+  sheaf_launch launch;
+  // Host memory that messages pass through, where MPI cannot reach the device's.
+  std::byte *staged_sends, *staged_receives;
+};
+
+// The most that any action of a plan needs, and the sum of what they send.
+struct Needs {
+  int64_t workspace_bytes = 0, staged_send_bytes = 0, staged_receive_bytes = 0;
+  int64_t exchanges = 0, messages = 0, bytes_sent = 0;
+};
+
+class Action {
+ public:
+  virtual ~Action() = default;
+  // The work of this process alone, before and after the part that all processes share. These may throw.
+  virtual void start(const Context& context) const = 0;
+  virtual void finish(const Context& /*context*/) const {}
+  // This runs even after a failure, so that no other process waits for ever.
+  virtual void communicate(const Context& /*context*/) const {}
+  virtual std::string describe() const = 0;
+};
+
+struct ActionPlanner {
+  sheaf_handle* handle;
+  const Transform& transform;
+  int process, process_count;
+  bool through_host;
+  Needs needs = {};
+};
+
+// The action keeps a reference to the planner's transform.
+std::unique_ptr<const Action> plan_action(ActionPlanner& planner, const Step& step);
+
+}  // namespace sheaf::distributed

@@ -1,0 +1,94 @@
+#include "plan.hpp"
+
+#include <algorithm>
+
+// Open MPI and MPICH have this call if they can know of CUDA. With any other MPI it stays null.
+extern "C" __attribute__((weak, visibility("default"))) int MPIX_Query_cuda_support();
+
+using namespace sheaf::distributed;
+
+namespace {
+
+bool mpi_takes_device_memory() { return MPIX_Query_cuda_support != nullptr && MPIX_Query_cuda_support() != 0; }
+
+void* checked_stream(const sheaf_launch* launch) {
+  if (launch == nullptr) return nullptr;
+  if (launch->struct_size < sizeof *launch) {
+    refuse("launch.struct_size is ", launch->struct_size, ", but must be at least ", sizeof *launch);
+  }
+  if (launch->flags != 0) refuse("launch.flags is ", launch->flags, ", but must be 0");
+  return launch->stream;
+}
+
+}  // namespace
+
+sheaf_mpi_plan::sheaf_mpi_plan(sheaf_handle* handle, Transform checked, LocalArray checked_in, LocalArray checked_out)
+    : transform(std::move(checked)), in(std::move(checked_in)), out(std::move(checked_out)) {
+  sheaf_handle* made = nullptr;
+  check(sheaf_handle_create_like(handle, &made));
+  device_.reset(made);
+}
+
+// MPI gets an address even where it has nothing to move.
+sheaf_mpi_plan::Memory sheaf_mpi_plan::allocate(const Handle& handle, int64_t bytes) {
+  void* memory = nullptr;
+  check(sheaf_malloc(handle.get(), std::max<int64_t>(bytes, 1), &memory));
+  costs.memory_bytes += bytes;
+  return {static_cast<std::byte*>(memory), {handle.get()}};
+}
+
+void sheaf_mpi_plan::build(sheaf_handle* handle, const Distribution& all_in, const Distribution& all_out, int process) {
+  const bool on_device = sheaf_handle_backend(handle) != SHEAF_BACKEND_CPU;
+  const Schedule schedule = make_schedule(transform, all_in, all_out, process, on_device);
+  for (int index = 0; index < 2; ++index) buffers_[index] = allocate(device_, schedule.buffer_bytes[index]);
+
+  ActionPlanner planner{handle, transform, process, static_cast<int>(all_in.tiling.boxes.size()),
+                        on_device && !mpi_takes_device_memory()};
+  for (const Step& step : schedule.steps) {
+    actions_.push_back(plan_action(planner, step));
+    description += text(description.empty() ? "" : "; ", actions_.back()->describe());
+  }
+  if (description.empty()) description = "empty";
+
+  const Needs& needs = planner.needs;
+  workspace_bytes_ = needs.workspace_bytes;
+  workspace_ = allocate(device_, workspace_bytes_);
+  if (planner.through_host) {
+    sheaf_handle* made = nullptr;
+    check(sheaf_handle_create(SHEAF_BACKEND_CPU, 0, &made));
+    host_.reset(made);
+    staged_sends_ = allocate(host_, needs.staged_send_bytes);
+    staged_receives_ = allocate(host_, needs.staged_receive_bytes);
+  }
+  costs = {needs.exchanges, needs.messages, needs.bytes_sent, costs.memory_bytes};
+}
+
+sheaf_status sheaf_mpi_plan::execute(bool as_cosine, const void* in_data, void* out_data,
+                                     const sheaf_launch* launch) const noexcept {
+  void* stream = nullptr;
+  const Outcome checks = Outcome::of([&] {
+    if (as_cosine != transform.is_cosine())
+      refuse("plan runs by ", as_cosine ? "sheaf_mpi_fft_execute" : "sheaf_mpi_dct_execute");
+    in.check_pointer(in_data);
+    out.check_pointer(out_data);
+    stream = checked_stream(launch);
+  });
+  if (const sheaf_status status = checks.agree(comm->get()); status != SHEAF_OK) return status;
+
+  std::byte no_input{}, no_output{};
+  const Context context{
+      device_.get(),
+      comm->get(),
+      {in.box.empty() ? &no_input : static_cast<std::byte*>(const_cast<void*>(in_data)),
+       out.box.empty() ? &no_output : static_cast<std::byte*>(out_data), buffers_[0].get(), buffers_[1].get()},
+      {sizeof(sheaf_launch), 0, stream, workspace_.get(), workspace_bytes_},
+      staged_sends_.get(),
+      staged_receives_.get()};
+  Outcome work;
+  for (const auto& action : actions_) {
+    if (!work.failed()) work = Outcome::of([&] { action->start(context); });
+    const Outcome talk = Outcome::of([&] { action->communicate(context); });
+    if (!work.failed()) work = talk.failed() ? talk : Outcome::of([&] { action->finish(context); });
+  }
+  return work.agree(comm->get());
+}

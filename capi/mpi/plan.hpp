@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+
+#include "actions.hpp"
+#include "operands.hpp"
+
+// The constructor and build() are each process's own work, and throw. entry_points.cpp has the talk between them.
+struct sheaf_mpi_plan {
+  using Transform = sheaf::distributed::Transform;
+  using LocalArray = sheaf::distributed::LocalArray;
+  using Distribution = sheaf::distributed::Distribution;
+
+  sheaf_mpi_plan(sheaf_handle* handle, Transform checked, LocalArray checked_in, LocalArray checked_out);
+
+  // Plans the steps with the settings of `handle`, and takes the memory for them.
+  void build(sheaf_handle* handle, const Distribution& all_in, const Distribution& all_out, int process);
+
+  // Collective.
+  sheaf_status execute(bool as_cosine, const void* in_data, void* out_data, const sheaf_launch* launch) const noexcept;
+
+  const Transform transform;
+  const LocalArray in, out;
+  std::optional<sheaf::distributed::Communicator> comm;
+  sheaf_mpi_costs costs{};
+  std::string description;
+
+ private:
+  struct DestroyHandle {
+    void operator()(sheaf_handle* handle) const { sheaf_handle_destroy(handle); }
+  };
+  using Handle = std::unique_ptr<sheaf_handle, DestroyHandle>;
+  struct FreeMemory {
+    sheaf_handle* handle;
+    void operator()(std::byte* memory) const { sheaf_free(handle, memory); }
+  };
+  using Memory = std::unique_ptr<std::byte, FreeMemory>;
+
+  Memory allocate(const Handle& handle, int64_t bytes);
+
+  // The plan may outlive the caller's handle, and memory must not outlive its own.
+  Handle device_, host_;
+  Memory buffers_[2], workspace_, staged_sends_, staged_receives_;
+  int64_t workspace_bytes_ = 0;
+  std::vector<std::unique_ptr<const sheaf::distributed::Action>> actions_;
+};
