@@ -16,7 +16,7 @@ int32_t sheaf_type(Type type) {
 
 Device::Device(const DeviceOptions& options)
     : on_host_(options.device == "cpu"),
-      plain_malloc_(options.plain_malloc && on_host_),
+      plain_malloc_(on_host_ && !options.aligned),
       threads_(options.threads > 0 ? options.threads : omp_get_max_threads()),
       isa_(options.isa) {
   // gearshifft says "gpu" or gives a bare number.

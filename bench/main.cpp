@@ -71,7 +71,7 @@ void add_suite_command(CLI::App& app, const SuiteCommand& suite, SuiteOptions& o
   add_list("--with", options.words, "Only the cases that have all these words");
   add_list("--peers", options.peers, "Only these peers, such as mkl or fftw:measure, or none");
   add_device_options(command, options.device);
-  command.add_flag("--malloc", options.device.plain_malloc, "Take arrays from malloc, as jobs always do");
+  command.add_flag("--aligned", options.device.aligned, "Take arrays from sheaf_malloc, and not from malloc");
   command.add_option("--seconds", options.seconds, "Time for each case; 0.2, or 0.06 with --quick")
       ->check(CLI::Range(1e-6, 3600.0));
   command.add_option("--wisdom", options.wisdom, "A file that keeps the FFTW peer's plans between runs");
@@ -124,7 +124,6 @@ int run(int argc, char** argv) {
   const std::string command = app.get_subcommands().front()->get_name();
   if (command == "threads") return run_threads(suite);
   if (command == "gearshifft") return run_gearshifft(gearshifft);
-  suite.device.plain_malloc |= command == "jobs";
   return run_suite(command, std::ranges::find(kSuiteCommands, command, &SuiteCommand::name)->operation(), suite);
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
+#include <random>
 #include <utility>
 
 #include "bench/peers/parallel.hpp"
@@ -129,7 +131,11 @@ class Runner {
     double spent = 0;
     double seconds = 0;
     int64_t calls = 0;
-    for (bool warm = false; calls == 0 || spent < slice; warm = true) {
+    // The first calls bring the contender's code and tables back into the caches. Some Intel processors also throttle
+    // AVX-512 at first, if the contender before did not use it. A long call notices neither.
+    const double warm_up = std::min(slice, 1e-3);
+    while (calls == 0 || spent < warm_up + slice) {
+      const bool warm = spent >= warm_up;
       if (restores_) arena.restore();
       const int64_t burst = restores_ ? std::ssize(arena.copies()) : burst_;
       Stopwatch timed;
@@ -140,7 +146,6 @@ class Runner {
       spent += wall.lap();
       // A GPU's queue must not fill up while the host's part is timed.
       if (elapsed < (device.on_host() ? 20e-6 : 4e-3) && burst_ < (device.on_host() ? 4096 : 64)) burst_ *= 2;
-      // The first calls bring the contender's code and tables back into the caches, which a long one does not notice.
       if (!warm && elapsed < 2e-3) continue;
       seconds += elapsed;
       calls += burst;
@@ -214,8 +219,12 @@ Measurement measure(Workload& workload, const Device& device, const Peers& peers
   Stopwatch wall;
   double spent = 0;
   double fastest_peer = INFINITY;
+  // The order changes, so that no contender always finds the processor as one other has left it.
+  std::vector<int> order(runners.size());
+  std::iota(order.begin(), order.end(), 0);
   for (int round = 0; round < kMostRounds && (round < kLeastRounds || spent < seconds); ++round) {
-    for (int index = 0; index < std::ssize(runners); ++index) {
+    std::shuffle(order.begin(), order.end(), std::mt19937(round));
+    for (const int index : order) {
       // A slow peer that is far behind another cannot be the fastest, and would use up the time.
       const bool is_out =
           round > 0 && index >= kFirstPeer && runners[index].median() > std::max(2 * fastest_peer, 0.01);

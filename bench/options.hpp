@@ -13,7 +13,7 @@ struct DeviceOptions {
   int threads = 1;             // 0: all
   std::string isa;
   std::string implementations;
-  bool plain_malloc = false;  // arrays on the host come from malloc, not from sheaf_malloc
+  bool aligned = false;  // arrays on the host come from sheaf_malloc, not from malloc
 };
 
 struct SuiteOptions {

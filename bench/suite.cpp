@@ -95,7 +95,7 @@ std::vector<Setting> describe(const Device& device, const DeviceOptions& options
     settings.emplace_back("isa", device.isa());
     settings.emplace_back("threads", std::to_string(device.threads()));
   }
-  if (options.plain_malloc) settings.emplace_back("memory", "malloc");
+  if (device.on_host()) settings.emplace_back("memory", options.aligned ? "sheaf_malloc" : "malloc");
   if (!options.implementations.empty()) settings.emplace_back("implementations", options.implementations);
   return settings;
 }
