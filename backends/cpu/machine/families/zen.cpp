@@ -12,7 +12,9 @@ void set_zen_matrix_costs(MatrixCosts& costs) {
   costs.cached_bytes_per_nanosecond = 32;
   costs.memory_bytes_per_nanosecond = 16;
   costs.far_level2_caches = 8;
-  costs.permutation_cycles = 2;  // from the processor's published throughput, and not timed
+  // These two are estimates from the instructions' throughput, and have not been timed.
+  costs.permutation_cycles = 2;
+  costs.masked_vector_cycles = 36;
 }
 
 void set_zen_costs(Costs& costs) {

@@ -129,13 +129,14 @@ void Mover::plan_shuffle(const Box& typical, bool in_place, const Machine& machi
       shuffle.period_bytes = shuffle.period.count() * unit;
       if (std::exchange(tried, steps) == steps || shuffle.period_bytes > kind.most * kind.bytes) continue;
       const auto cycles_with = [&](int64_t vectors, bool has_gaps) {
-        const double permutations = kind.has_masks ? ceil_div(vectors, 2) : vectors;
-        const double vector =
-            std::max(permutations * costs.permutation_cycles,
-                     has_gaps ? costs.masked_vector_cycles : costs.vector_cycles * kind.bytes / kCacheLineBytes);
+        const double permutations = static_cast<double>(ceil_div(vectors, kind.sources_at_once));
+        const double moving =
+            (has_gaps ? costs.masked_vector_cycles : costs.vector_cycles) * kind.bytes / kCacheLineBytes;
         constexpr double kPeriodCycles = 0.3, kSeriesCycles = 4;
-        return (ceil_div(length, steps) * (vectors * vector + kPeriodCycles) + kSeriesCycles) /
-               (length * across.count());
+        const double period =
+            static_cast<double>(vectors) * std::max(permutations * costs.permutation_cycles, moving) + kPeriodCycles;
+        return (static_cast<double>(ceil_div(length, steps)) * period + kSeriesCycles) /
+               static_cast<double>(length * across.count());
       };
       if (cycles_with(ceil_div(shuffle.period_bytes, kind.bytes), false) >= best) continue;
       const int vectors = work_out(shuffle, typical, unit, kind);

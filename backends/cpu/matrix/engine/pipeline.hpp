@@ -73,6 +73,7 @@ class Pipeline {
   // starts at its first line boundary, and each runs on to the next one, into the last `overhang` columns.
   void stream(Box box, Workbench& bench, bool continues, int64_t overhang) const;
 
+  const View& output_view() const { return out_; }
   int sources() const { return sources_; }
   int source_in(int slot) const { return slot ^ first_; }  // which of the problem's sources a box has in that slot
   int in_bytes() const { return in_bytes_; }

@@ -30,7 +30,7 @@ class TiledPlan final : public MatrixPlan {
     const int64_t bytes = problem.element_count() * std::max(pipeline_.in_bytes(), pipeline_.out_bytes());
     const bool is_one_box = !streams_ && tasks_ == 1 && choice.layers < 0;
     runs_whole_ = is_one_box && bytes <= machine_.level2.bytes / 2 && !problem.lower_triangle;
-    if (!is_one_box || bytes > Workbench::box_bytes(machine_) / 2) {
+    if (!is_one_box || (bytes > Workbench::box_bytes(machine_) / 2 && !(runs_whole_ && pipeline_.is_direct(false)))) {
       prefetches_ = bytes >= in_memory_bytes(machine_) && pipeline_.sources() > 0 &&
                     (pipeline_.buffered_element_bytes() > 0 ||
                      size_.cols * pipeline_.in_bytes() < Workbench::box_bytes(machine_));

@@ -14,6 +14,10 @@
 #include "backends/cpu/machine/prefetcher.hpp"
 #include "backends/cpu/matrix/kernels/box.hpp"
 
+namespace sheaf::impl {
+struct MatrixOperands;
+}
+
 namespace sheaf::impl::cpu {
 
 // What one source is multiplied by, after its conjugation.
@@ -83,12 +87,13 @@ constexpr bool is_small_square(int64_t side, int unit) { return side >= 2 && sid
 // No source shares memory with the output, except a second one that is the output and is whole register tiles.
 struct SingleMatrix {
   int64_t rows, cols;
-  int64_t in_col_stride, second_row_stride, out_row_stride;  // in bytes
+  int64_t in_col_stride, second_row_stride;  // in bytes
+  std::array<bool, 2> conjugate;
 };
 
 // small_matrices.cpp. Null for 2-byte elements.
-using SingleKernel = void (*)(const SingleMatrix& matrix, const Factors& factors, const void* in, const void* second,
-                              void* out);
+using SingleKernel = void (*)(const SingleMatrix& matrix, const MatrixOperands& operands, std::byte* out,
+                              int64_t out_row_stride);
 const KernelsByType<SingleKernel>& single_kernels(int isa);
 
 // How to make a few vectors of the output from as many of the source, by picking lanes. It serves any pattern of
@@ -105,11 +110,13 @@ struct Shuffle {
                                  : 4),
           lanes(bytes / lane_bytes),
           most(bytes == 64 ? kMostVectors : 4),
-          has_masks(bytes == 64) {}
+          has_masks(bytes > 16),
+          sources_at_once(bytes == 64 ? 2 : 1) {}
 
     int bytes, lane_bytes, lanes;
-    int most;        // in one shuffle
-    bool has_masks;  // stores can leave lanes out, and one permutation takes two vectors
+    int most;             // in one shuffle
+    bool has_masks;       // stores can leave lanes out
+    int sources_at_once;  // of one permutation
   };
 
   BoxAxis along;

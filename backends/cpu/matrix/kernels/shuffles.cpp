@@ -84,7 +84,9 @@ class Shuffling {
     };
 #pragma GCC unroll 6
     for (int index = 0; index < Vectors; ++index) results[index] = picked<0>(sources, picks[index]);
-    if (kVectors.has_masks && HWY_UNLIKELY(shuffle.has_gaps)) return write(std::true_type());
+    if constexpr (kVectors.has_masks) {
+      if (HWY_UNLIKELY(shuffle.has_gaps)) return write(std::true_type());
+    }
     write(std::false_type());
   }
 
@@ -92,7 +94,7 @@ class Shuffling {
   template <int First>
   static HWY_INLINE V picked(const V* sources, V picks) {
     const D d;
-    constexpr int kTaken = kVectors.has_masks && First + 1 < Vectors ? 2 : 1;
+    constexpr int kTaken = HWY_MIN(kVectors.sources_at_once, Vectors - First);
 #if HWY_TARGET == HWY_AVX3
     const __m512i first = sources[First].raw, second = sources[First + kTaken - 1].raw;
     V v{kVectors.lane_bytes == 2 ? _mm512_permutex2var_epi16(first, picks.raw, second)

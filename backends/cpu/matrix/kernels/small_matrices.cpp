@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/common/matrix/problem.hpp"
 #include "backends/cpu/matrix/kernels/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -96,13 +97,14 @@ class SmallSquares {
 template <class Finish>
 class SingleTransposition {
  public:
-  static void run(const SingleMatrix& matrix, const Factors& factors, const void* in, const void* second, void* out) {
-    const View in_view{nullptr, 0, kUnit, matrix.in_col_stride},
-        second_view{nullptr, 0, matrix.second_row_stride, kUnit};
-    const RegisterTiles<Finish> tiles({{}, {nullptr, 0, matrix.out_row_stride, kUnit}, {in_view, second_view}},
-                                      factors);
-    const Cursor corner{static_cast<const std::byte*>(in), static_cast<const std::byte*>(second),
-                        static_cast<std::byte*>(out)};
+  static void run(const SingleMatrix& matrix, const MatrixOperands& operands, std::byte* out, int64_t out_row_stride) {
+    const View in{nullptr, 0, kUnit, matrix.in_col_stride}, second{nullptr, 0, matrix.second_row_stride, kUnit};
+    const auto& [alpha, beta] = operands.alpha;
+    const RegisterTiles<Finish> tiles(
+        {{}, {out, 0, out_row_stride, kUnit}, {in, second}},
+        {{{alpha.re, alpha.im, matrix.conjugate[0]}, {beta.re, beta.im, matrix.conjugate[1]}}});
+    const Cursor corner{static_cast<const std::byte*>(operands.in[0]), static_cast<const std::byte*>(operands.in[1]),
+                        out};
     if constexpr (HWY_MAX_BYTES > kBlockBytes) {
       constexpr int kHeight = kUnit == 16 ? 2 : 4;
       if (kUnit == 16 || (matrix.cols >= 2 * kRows && matrix.rows >= kHeight))

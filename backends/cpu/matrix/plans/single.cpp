@@ -16,51 +16,56 @@ class SinglePlan final : public MatrixPlan {
  public:
   // `first` is the source that is transposed.
   SinglePlan(const MatrixProblem& problem, int first, int isa)
-      : isa_(isa), first_(first), overlaps_(problem.overlaps()) {
+      : isa_(isa), swaps_(first == 1), overlaps_(problem.overlaps()) {
     const MatrixAxis &rows = problem.axes[0], &cols = problem.axes[1];
     const int unit = problem.out_type.bytes();
     const bool adds = problem.sources.size() == 2;
-    matrix_ = {rows.length, cols.length, cols.in_stride[first] * unit, rows.in_stride[1 - first] * unit,
-               rows.out_stride * unit};
-    conjugate_ = {problem.sources[first].conjugate, adds && problem.sources[1 - first].conjugate};
+    matrix_ = {rows.length,
+               cols.length,
+               cols.in_stride[first] * unit,
+               rows.in_stride[1 - first] * unit,
+               {problem.sources[first].conjugate, adds && problem.sources[1 - first].conjugate}};
+    out_row_stride_ = rows.out_stride * unit;
     row_bytes_ = cols.length * unit;
     is_ragged_ = row_bytes_ % 32 != 0 || rows.length % (unit == 16 ? 2 : 4) != 0;
     const KernelsByType<SingleKernel>& kernels = single_kernels(isa);
     compute_ = kernels.computing(problem.out_type, problem.sources.size());
-    keep_ = adds || conjugate_[0] ? compute_ : kernels.keeping(unit);
+    keep_ = adds || matrix_.conjugate[0] ? compute_ : kernels.keeping(unit);
   }
 
   void execute(const MatrixOperands& operands, const Context& /*context*/) const override {
-    const sheaf_scalar &alpha = operands.alpha[first_], &beta = operands.alpha[1 - first_];
-    const Factors factors{{{alpha.re, alpha.im, conjugate_[0]}, {beta.re, beta.im, conjugate_[1]}}};
-    const SingleKernel kernel = factors[0].is_one() ? keep_ : compute_;
-    const void *in = operands.in[first_], *second = operands.in[1 - first_];
-    if (overlaps_ || (second == operands.out && is_ragged_))
-      return run_aside(kernel, factors, in, second, operands.out);
-    kernel(matrix_, factors, in, second, operands.out);
+    if (swaps_) [[unlikely]]
+      return run_swapped(operands);
+    run(operands);
   }
 
  private:
+  SHEAF_ALWAYS_INLINE void run(const MatrixOperands& operands) const {
+    const SingleKernel kernel = operands.alpha[0].re == 1 && operands.alpha[0].im == 0 ? keep_ : compute_;
+    if (overlaps_ || (operands.in[1] == operands.out && is_ragged_)) return run_aside(kernel, operands);
+    kernel(matrix_, operands, static_cast<std::byte*>(operands.out), out_row_stride_);
+  }
+
+  [[gnu::noinline]] void run_swapped(const MatrixOperands& operands) const {
+    run({{operands.alpha[1], operands.alpha[0]}, {operands.in[1], operands.in[0]}, operands.out});
+  }
+
   // Reads everything before it writes.
-  [[gnu::noinline]] void run_aside(SingleKernel kernel, const Factors& factors, const void* in, const void* second,
-                                   void* out) const {
+  [[gnu::noinline]] void run_aside(SingleKernel kernel, const MatrixOperands& operands) const {
     alignas(kCacheLineBytes) std::byte aside[kMostSingleBytes];
-    SingleMatrix dense = matrix_;
-    dense.out_row_stride = row_bytes_;
-    kernel(dense, factors, in, second, aside);
-    const int64_t run = matrix_.out_row_stride == row_bytes_ ? matrix_.rows : 1;
+    kernel(matrix_, operands, aside, row_bytes_);
+    const int64_t run = out_row_stride_ == row_bytes_ ? matrix_.rows : 1;
     for (int64_t row = 0; row < matrix_.rows; row += run)
-      std::memcpy(advanced(out, row * matrix_.out_row_stride), aside + row * row_bytes_, run * row_bytes_);
+      std::memcpy(advanced(operands.out, row * out_row_stride_), aside + row * row_bytes_, run * row_bytes_);
   }
 
   std::string details() const override { return isa_names()[isa_]; }
 
   SingleMatrix matrix_;
-  int64_t row_bytes_;
+  int64_t row_bytes_, out_row_stride_;
   SingleKernel keep_, compute_;
-  int isa_, first_;
-  std::array<bool, 2> conjugate_;
-  bool overlaps_;
+  int isa_;
+  bool swaps_, overlaps_;
   bool is_ragged_;  // register tiles may overlap, and would add the output to itself twice
 };
 

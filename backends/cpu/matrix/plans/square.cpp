@@ -51,8 +51,9 @@ class SquarePlan final : public MatrixPlan {
       if (pipeline_.try_whole(operands)) return;
       const KernelContext context = pipeline_.context_of(operands);
       const BoxKernel kernel = exchange_[pipeline_.keeps_bits(context)];
-      const View out = pipeline_.box_of(operands).out;
-      if (kernel != nullptr && !by_pointer_) return exchange(kernel, {size_, out, {out, View{}}}, context);
+      const View& out = pipeline_.output_view();
+      if (kernel != nullptr && !by_pointer_)
+        return exchange(kernel, {size_, out.at(operands.out), {out.at(operands.out), View{}}}, context);
     }
     share_.run([&](int64_t first, int64_t last, int /*worker*/) { run_pairs(operands, first, last); });
   }

@@ -1,5 +1,6 @@
 // matrix.tiny: one matrix of a few elements, by a scalar loop that is done before a vector kernel has got going.
 
+#include <algorithm>
 #include <array>
 #include <span>
 
@@ -34,12 +35,25 @@ class TinyPlan final : public MatrixPlan {
       left = inner.length;
       place = row = row.along(outer);
     }
+    if (can_keep_bits_ && sources_[0].overlap == Overlap::in_place && !problem.has_pointer_arrays() &&
+        outer.length == inner.length && outer.in_stride[0] == inner.out_stride &&
+        inner.in_stride[0] == outer.out_stride) {
+      const auto leads = [](const Place& each) { return each.out < each.in[0]; };
+      pairs_ = std::partition(places_.begin(), places_.begin() + count_, leads) - places_.begin();
+    }
   }
 
   void execute(const MatrixOperands& operands, const Context& /*context*/) const override {
     auto* out = static_cast<Element*>(out_by_pointer_ ? *static_cast<void**>(operands.out) : operands.out);
     if (!can_keep_bits_ || operands.alpha[0].re != 1 || operands.alpha[0].im != 0) return compute(operands, out);
-    write(out, [in = input(0, operands)](const Place& place) { return in[place.in[0]]; });
+    if (!overlaps_) {
+      const Element* in = input(0, operands);
+      for (const Place& place : first(count_)) out[place.out] = in[place.in[0]];
+    } else if (pairs_ > 0) {
+      for (const Place& place : first(pairs_)) std::swap(out[place.out], out[place.in[0]]);
+    } else {
+      compute(operands, out);
+    }
   }
 
  private:
@@ -54,6 +68,8 @@ class TinyPlan final : public MatrixPlan {
       return {out + axis.out_stride, {in[0] + axis.in_stride[0], in[1] + axis.in_stride[1]}};
     }
   };
+
+  std::span<const Place> first(int64_t count) const { return {places_.data(), static_cast<size_t>(count)}; }
 
   const Element* input(int source, const MatrixOperands& operands) const {
     const void* data = operands.in[source];
@@ -92,7 +108,7 @@ class TinyPlan final : public MatrixPlan {
 
   template <class Result>
   void write(Element* out, const Result& result) const {
-    const std::span<const Place> places(places_.data(), count_);
+    const std::span<const Place> places = first(count_);
     if (!overlaps_) {
       for (const Place& place : places) out[place.out] = result(place);
       return;
@@ -107,6 +123,7 @@ class TinyPlan final : public MatrixPlan {
   StaticVector<MatrixSource, 2> sources_;
   bool out_by_pointer_, overlaps_, can_keep_bits_;
   int64_t count_;
+  int64_t pairs_ = 0;  // of a square in place: the leading places, which only change with their mirror images
   std::array<Place, kMostTinyElements> places_;
 };
 
@@ -116,7 +133,7 @@ bool tiny_pays_off_if_kept(const MatrixProblem& problem) {
   const bool unrolled =
       axes.size() == 2 && axes[0].length == axes[1].length && is_small_square(axes[0].length, problem.out_type.bytes());
   const int64_t reals = problem.element_count() * (problem.out_type.complex ? 2 : 1);
-  if (problem.overlaps()) return !unrolled || reals <= 9;
+  if (problem.overlaps()) return !unrolled || reals <= 25;
   return reals * std::max(problem.sources.size(), 1) <= (axes.size() == 2 && !unrolled ? 48 : 25);
 }
 
