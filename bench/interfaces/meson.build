@@ -6,10 +6,17 @@ if has_fortran
 endif
 timed_fftw = dependency('fftw3', required: false)
 if timed_fftw.found()
-  interface_timers += [libsheaf_fftw3, shared_module(
-    'fftw-stopwatch', 'fftw_stopwatch.c', build_by_default: false,
-    dependencies: [timed_fftw.partial_dependency(compile_args: true), cpp.find_library('dl', required: false)],
-  )]
+  opens_fftw = {
+    'dependencies': [timed_fftw.partial_dependency(compile_args: true), cpp.find_library('dl', required: false),
+                     cpp.find_library('m')],
+    'build_by_default': false,
+  }
+  interface_timers += [
+    libsheaf_fftw3,
+    executable('time-fftw', 'time_fftw.c', c_args: '-DSHEAF_FFTW3_PATH="@0@"'.format(libsheaf_fftw3.full_path()),
+               kwargs: opens_fftw),
+    shared_module('fftw-stopwatch', 'fftw_stopwatch.c', kwargs: opens_fftw),
+  ]
 endif
 timed_fftw_mpi = cpp.find_library('fftw3_mpi', required: false)
 if mpi.found() and timed_fftw.found() and timed_fftw_mpi.found()

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 Numbers = NDArray[np.float64]
 WIDTH, HEIGHT = 1200, 900
-RUNS = 2
+RUNS = 4
 CRYSTAL = """
 (set! geometry-lattice (make lattice (size 1 1 1)))
 (set! geometry (list (make sphere (center 0 0 0) (radius 0.3) (material (make dielectric (epsilon 12))))))

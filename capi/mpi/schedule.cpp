@@ -101,24 +101,13 @@ class Scheduler {
       const Order& order = ends && next.axes == 0 ? out_.order : in_.order;
       done |= phase.axes;
       const ElementType type = transform_.type_after(done).widened();
-      if (phase.axes != 0) {
-        advance(Step::transform,
-                dense(type, phase.after.boxes[process_], index == 0 ? order : working_order(order, phase.axes)),
-                phase.axes);
-      }
-      Array arriving = dense(type, next.before.boxes[process_], working_order(order, next.axes));
+      if (phase.axes != 0) advance(Step::transform, dense(type, phase.after.boxes[process_], order), phase.axes);
+      Array arriving = dense(type, next.before.boxes[process_], order);
       if (ends && (next.axes == 0 || can_arrive_at(last, arriving, phase.after, order))) arriving = last;
       exchange(phase.after, next.before, arriving, order);
     }
     if (route.back().axes != 0) advance(Step::transform, last, route.back().axes);
     if (converts) advance(Step::copy, output_);
-  }
-
-  // Lines are transformed fastest if their points are close together. The innermost axis stays, since it makes the
-  // runs.
-  Order working_order(Order order, AxisSet axes) const {
-    if (!on_device_) std::stable_partition(order.begin(), order.end() - 1, [&](int axis) { return !has(axes, axis); });
-    return order;
   }
 
   // Whether the last exchange should deliver to where the last transform can then work in place.
