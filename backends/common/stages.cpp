@@ -27,8 +27,10 @@ int64_t staged_pitch(int64_t elements, int element_bytes) {
 int64_t stage_bytes(const Planner& planner) { return planner.backend().traits().chunk_bytes / kStagesInChunk; }
 
 Chunks staging_chunks(const Axes<LoopAxis>& loops, int64_t item_bytes, int64_t chunk_bytes, const Planner& planner) {
+  int innermost = loops.size() - 1;
+  while (innermost > 0 && loops[innermost].length == 1) --innermost;
   for (const int side : {kInStep, kOutStep}) {
-    const int64_t step = loops.empty() ? 0 : magnitude(loops.back().step[side]);
+    const int64_t step = loops.empty() ? 0 : magnitude(loops[innermost].step[side]);
     if (step == 0) continue;
     const int64_t sharing = capped_product(kSharedLineBytes / step, item_bytes);
     chunk_bytes = std::max(chunk_bytes, std::min(sharing, kChunksInNearCache * planner.backend().traits().chunk_bytes));
@@ -74,12 +76,17 @@ void Chunk::add_batch_axes(FftProblem& fft, Side in, Side out) const {
 
 UpcomingRuns Chunk::next_on(int side, const Layout& item, int64_t item_offset) const {
   if (own_size_ > 1 || whole_size_ <= kChunksInNearCache) return {};
+  return upcoming_runs(item, item_offset, to_next_[side], loops, side);
+}
+
+UpcomingRuns upcoming_runs(const Layout& item, int64_t item_offset, int64_t to_next, const Axes<LoopAxis>& loops,
+                           int side) {
   StaticVector<Dimension, 2 * kMaxAxes> steps;
   for (const Dimension& each : item.dimensions) steps.push_back({each.length, each.stride * item.element_bytes});
   for (const LoopAxis& loop : loops) steps.push_back({loop.length, loop.step[side]});
   insertion_sort(steps.begin(), steps.end(),
                  [](Dimension a, Dimension b) { return magnitude(a.stride) < magnitude(b.stride); });
-  UpcomingRuns runs{.offset = to_next_[side] + item_offset, .bytes = item.element_bytes};
+  UpcomingRuns runs{.offset = to_next + item_offset, .bytes = item.element_bytes};
   for (const Dimension& each : steps) {
     if (each.length == 1) continue;
     if (runs.count == 1 && magnitude(each.stride) <= runs.bytes + kSharedLineBytes) {
@@ -91,9 +98,9 @@ UpcomingRuns Chunk::next_on(int side, const Layout& item, int64_t item_offset) c
     }
   }
   // What overlapping chunks have in common is here already.
-  if (runs.count == 1 && to_next_[side] > 0 && to_next_[side] < runs.bytes) {
-    runs.offset += runs.bytes - to_next_[side];
-    runs.bytes = to_next_[side];
+  if (runs.count == 1 && to_next > 0 && to_next < runs.bytes) {
+    runs.offset += runs.bytes - to_next;
+    runs.bytes = to_next;
   }
   return runs;
 }

@@ -23,6 +23,10 @@ int64_t stage_bytes(const Planner& planner);
 // As Chunks, but with enough items in a chunk to use whole cache lines where neighbouring items share them.
 Chunks staging_chunks(const Axes<LoopAxis>& loops, int64_t item_bytes, int64_t chunk_bytes, const Planner& planner);
 
+// The memory of the items of some loops, `to_next` bytes further on. Each has the layout `item`, from `item_offset` on.
+UpcomingRuns upcoming_runs(const Layout& item, int64_t item_offset, int64_t to_next, const Axes<LoopAxis>& loops = {},
+                           int side = kInStep);
+
 // One chunk of a problem.
 class Chunk {
  public:

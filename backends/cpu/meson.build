@@ -40,4 +40,4 @@ subdir('spectral')
 subdir('vendor')
 
 cpu_library = static_library('sheaf_cpu', cpu_sources, cpp_args: cpu_args, dependencies: cpu_deps, kwargs: internal)
-cpu_libraries = [cpu_library, matrix_libraries, cpu_machine_library, fft_planner_library]
+cpu_libraries = [cpu_library, matrix_libraries, cpu_machine_library, fft_planner_library, spectral_planner_library]

@@ -67,6 +67,25 @@ TEST_CASE("Short kernels cut long signals and large images into tiles, in every 
   }
 }
 
+TEST_CASE("Convolutions down columns, with one kernel for all or one for each", "[convolution]") {
+  Sweep sweep;
+  Random& random = sweep.random();
+  for (int64_t n = 2; n <= 600; n += 1 + n / 8) {
+    const int64_t columns = random.pick({8, 16, 21, 35});
+    ConvolutionCase convolution{static_cast<int32_t>(random.between(SHEAF_CONVOLVE_FULL, SHEAF_CONVOLVE_CIRCULAR)),
+                                random.pick({SHEAF_COMPLEX_F32, SHEAF_COMPLEX_F64}),
+                                {.flags = random.pick<uint32_t>({0, SHEAF_CORRELATE}), .shape = {2, n, columns}},
+                                {random.between(1, 2), any_size(random, n), random.pick<int64_t>({1, columns})},
+                                1,
+                                {1}};
+    if (convolution.out_shape()[1] == n && random.chance(50)) {
+      convolution.array.flags |= SHEAF_IN_PLACE;
+      convolution.array.shift = 0;
+    }
+    REQUIRE(sweep.sample(convolution) == "");
+  }
+}
+
 TEST_CASE("A prepared kernel serves many calls, in place too", "[convolution]") {
   const HandlePtr handle = open_handle();
   Random random(settings().seed);
@@ -87,6 +106,23 @@ TEST_CASE("A prepared kernel serves many calls, in place too", "[convolution]") 
       const int64_t workspace_bytes = sheaf_plan_workspace_bytes(plan.get());
       REQUIRE(trial->execute(handle.get(), caller, workspace_bytes, random_conditions(random)).complaint() == "");
     }
+  }
+}
+
+TEST_CASE("A reproducible convolution has the same bits in any batch, layout and threads", "[convolution]") {
+  Random random(settings().seed);
+  for (int done = 0; done < settings().scaled(60) && settings().on_cpu(); ++done) {
+    const int64_t rows = any_size(random, 70), columns = any_size(random, 5000 / rows);
+    const ConvolutionCase alone{static_cast<int32_t>(random.between(SHEAF_CONVOLVE_FULL, SHEAF_CONVOLVE_CIRCULAR)),
+                                random.pick({SHEAF_F32, SHEAF_F64, SHEAF_COMPLEX_F32}),
+                                {.shape = {1, rows, columns}},
+                                {1, any_size(random, rows), any_size(random, columns)},
+                                2};
+    ConvolutionCase batch = alone;
+    batch.array.shape[0] = 4;
+    batch.array.in_strides = random_strides(random, batch.array.shape);
+    batch.array.out_strides = random_strides(random, batch.out_shape());
+    check_reproducible(alone, batch, rows * columns, product(alone.kernel_shape), random);
   }
 }
 

@@ -75,6 +75,20 @@ TEST_CASE("Long DCTs, whose lines threads share", "[dct]") {
   }
 }
 
+TEST_CASE("A reproducible DCT has the same bits in any batch, layout and threads", "[dct]") {
+  Random random(settings().seed);
+  for (int done = 0; done < settings().scaled(60) && settings().on_cpu(); ++done) {
+    DctCase alone{static_cast<int32_t>(random.between(SHEAF_DCT_I, SHEAF_DST_IV)), random.pick({SHEAF_F32, SHEAF_F64})};
+    alone.array.shape = {1, 1 + any_size(random, 40), 1 + any_size(random, 60)};
+    alone.axis_count = random.pick({1, 2});
+    alone.scaling = random.pick({SHEAF_SCALE_NONE, SHEAF_SCALE_BY_SQRT_SIZE});
+    DctCase batch = alone;
+    batch.array.shape[0] = 4;
+    batch.array.in_strides = batch.array.out_strides = random_strides(random, batch.array.shape);
+    check_reproducible(alone, batch, product(alone.array.shape), 0, random);
+  }
+}
+
 TEST_CASE("A DCT of an empty input that is padded gives zeros, and empty work takes null", "[dct]") {
   const DctCase padded{SHEAF_DST_II, SHEAF_F32, {.flags = SHEAF_CROP_OR_PAD, .shape = {2, 0, 3}}, 2, {}, {3, 2}};
   CHECK(Sweep().check(padded, near(Values(12), 0)) == "");

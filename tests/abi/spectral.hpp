@@ -13,13 +13,37 @@ inline void check_out_of_memory(const Case& test_case) {
   CHECK(plan == nullptr);
 }
 
-// `sized` makes a case that grows with its argument. Even the smaller one fills a device's chunks.
+// `sized` makes a case of about that many elements. Tiles are cut to fit the array, so the workspace varies with the
+// size, but it stays a few blocks of the cache, or of a device's chunks.
 inline void check_workspace_is_bounded(const std::function<Case(int64_t)>& sized) {
   const HandlePtr handle = open_handle(2);
-  const auto bytes = [&](int64_t size) { return sheaf_plan_workspace_bytes(plan_of(handle.get(), sized(size)).get()); };
-  INFO(to_text(sized(200'000'000)));
-  CHECK(bytes(2'000'000'000) <= bytes(200'000'000) + bytes(200'000'000) / 2);
-  CHECK(bytes(2'000'000'000) < (settings().on_cpu() ? 8 << 20 : 1 << 30));
+  for (const int64_t size : {200'000'000, 2'000'000'000}) {
+    INFO(to_text(sized(size)));
+    CHECK(sheaf_plan_workspace_bytes(plan_of(handle.get(), sized(size)).get()) <
+          (settings().on_cpu() ? 16 << 20 : 1 << 30));
+  }
+}
+
+// With the reproducible setting, `alone` gives the bits of the first item of `batch`. That one has other threads, other
+// strides and three more items. The item's input and the second input of each case are filled in here.
+template <class Concrete>
+void check_reproducible(Concrete alone, Concrete batch, int64_t item_size, int64_t second_size, Random& random) {
+  for (int64_t index = 0; index < 4 * item_size; ++index)
+    batch.array.values.emplace_back(random.uniform(), random.uniform());
+  for (int64_t index = 0; index < second_size; ++index)
+    batch.array.second_values.emplace_back(random.uniform(), random.uniform());
+  alone.array.values.assign(batch.array.values.begin(), batch.array.values.begin() + item_size);
+  alone.array.second_values = batch.array.second_values;
+  const auto result = [](const Case& test_case, int threads) {
+    const HandlePtr handle = open_handle(threads);
+    must(sheaf_handle_set_reproducible(handle.get(), 1));
+    const Outcome outcome = make_trial(test_case)->execute(handle.get(), plan_of(handle.get(), test_case).get());
+    REQUIRE(outcome.complaint() == "");
+    return outcome.result;
+  };
+  INFO(to_text(batch));
+  const Values expected = result(alone, 1), got = result(batch, 3);
+  CHECK(std::equal(expected.begin(), expected.end(), got.begin()));
 }
 
 // The fault that a trial finds if a plan of another case runs in its place.

@@ -48,6 +48,23 @@ TEST_CASE("Long signals, with frames that overlap much, little or not at all", "
   }
 }
 
+TEST_CASE("A reproducible short-time FFT has the same bits in any batch, layout and threads", "[stft]") {
+  Random random(settings().seed);
+  for (int done = 0; done < settings().scaled(60) && settings().on_cpu(); ++done) {
+    const int64_t window = fft_length(random, 300), hop = random.between(1 + window / 8, window);
+    const StftCase alone{static_cast<int32_t>(random.between(SHEAF_STFT_FORWARD, SHEAF_STFT_INVERSE)),
+                         random.pick({SHEAF_F32, SHEAF_F64}),
+                         {.shape = {1, window + any_size(random, 3000)}},
+                         window,
+                         hop};
+    StftCase batch = alone;
+    batch.array.shape[0] = 4;
+    batch.array.in_strides = random_strides(random, batch.in_shape());
+    batch.array.out_strides = random_strides(random, batch.out_shape());
+    check_reproducible(alone, batch, product(alone.in_shape()), window, random);
+  }
+}
+
 TEST_CASE("A short-time FFT's workspace does not grow with its signal", "[stft]") {
   for (const int32_t kind : {SHEAF_STFT_POWER, SHEAF_STFT_INVERSE}) {
     check_workspace_is_bounded([&](int64_t size) { return StftCase{kind, SHEAF_F32, {.shape = {size}}, 1024, 256}; });

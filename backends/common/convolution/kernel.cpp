@@ -11,13 +11,14 @@ FftProblem kernel_transform(const ConvolutionRequest& request, const Convolution
   fft.kind = request.type.complex ? FftKind::forward : FftKind::real_forward;
   fft.precision = request.type.real;
   for (int axis = 0; axis < request.axes.size(); ++axis) {
-    fft.axes.push_back(
-        {problem.axes[axis].length, request.axes[axis].kernel_extent, request.axes[axis].kernel_stride, 0});
+    fft.axes.push_back({problem.axes[axis].length, request.axes[axis].kernel_extent, request.axes[axis].kernel_stride,
+                        problem.axes[axis].spectrum_stride});
   }
-  for (const ConvolutionRequest::BatchAxis& axis : request.batch) {
-    if (axis.kernel_stride != 0) fft.batch.push_back({axis.length, axis.kernel_stride, 0});
+  for (int axis = 0; axis < request.batch.size(); ++axis) {
+    const ConvolutionRequest::BatchAxis& given = request.batch[axis];
+    if (given.kernel_stride != 0)
+      fft.batch.push_back({given.length, given.kernel_stride, problem.batch[axis].spectrum_stride});
   }
-  fft = reading_from(fft, Packed(fft).problem);
   // A kernel is small or seldom transformed, so it does not repay a second plan for aligned pointers.
   fft.complex_aligned = false;
   return fft;
@@ -39,8 +40,8 @@ Packed samples_of_spectrum(FftProblem forward) {
 
 KernelPlan::KernelPlan(const ConvolutionRequest& request, const ConvolutionProblem& problem, const Planner& planner) {
   FftProblem forward = kernel_transform(request, problem);
-  spectra_bytes_ = Packed(forward).out_bytes;
-  planner.backend().require_memory(spectra_bytes_);
+  planner.backend().require_memory(Packed(forward).out_bytes);
+  spectra_bytes_ = forward.out_layout().range().end;
 
   if (request.kernel_is_spectrum && !forward.pads()) {
     const Layout spectra = forward.out_layout();

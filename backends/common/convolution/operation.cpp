@@ -1,7 +1,5 @@
 #include "backends/common/convolution/operation.hpp"
 
-#include "backends/common/stages.hpp"
-
 namespace sheaf::impl {
 namespace {
 
@@ -41,8 +39,10 @@ ConvolutionOperation::ConvolutionOperation(std::shared_ptr<const Backend> backen
   for (const ConvolutionRequest::Axis& axis : request.axes) {
     this->backend().require_memory(capped_product(axis.kernel_extent, request.type.bytes()));
   }
-  const ConvolutionProblem problem = tiled_problem(request, stage_bytes(planner()));
-  kernel_plan_ = std::make_unique<KernelPlan>(request, problem, planner());
+  ConvolutionRequest sorted = request;
+  if (!planner().reproducible()) sort_axes(sorted);
+  const ConvolutionProblem problem = tiled_problem(sorted, planner());
+  kernel_plan_ = std::make_unique<KernelPlan>(sorted, problem, planner());
   prepared_range_ = {0, kernel_plan_->spectra_bytes()};
   plan_variants(problem);
   with_kernel_ = std::make_unique<WithKernelPlan>(*this);

@@ -36,9 +36,9 @@ bool ConvolutionProblem::fits_in_place() const {
 }
 
 LoopAxis ConvolutionProblem::loop_along(const ConvolutionBatchAxis& axis) const {
-  return {
-      axis.length,
-      {axis.in_stride * type.bytes(), axis.out_stride * type.bytes(), axis.spectrum_stride * 2 * bytes_of(type.real)}};
+  LoopAxis loop{axis.length, {axis.in_stride * type.bytes(), axis.out_stride * type.bytes()}};
+  loop.step[kSpectrumStep] = axis.spectrum_stride * 2 * bytes_of(type.real);
+  return loop;
 }
 
 }  // namespace sheaf::impl

@@ -11,6 +11,7 @@ namespace sheaf::impl {
 struct ConvolutionAxis {
   int64_t in_extent, in_stride, out_extent, out_stride;
   int64_t length, first, skipped, kept;
+  int64_t spectrum_stride = 0;
 
   int64_t tiles() const { return ceil_div(out_extent, kept); }
 };
@@ -19,6 +20,9 @@ struct ConvolutionBatchAxis {
   int64_t length, in_stride, out_stride;
   int64_t spectrum_stride;  // zero if the items share a kernel
 };
+
+// The entry of a loop's `step` for the spectra; stages.hpp names the others.
+inline constexpr int kSpectrumStep = 3;
 
 struct ConvolutionOperands {
   const void* in;
@@ -33,8 +37,8 @@ inline ConvolutionOperands advanced(ConvolutionOperands operands, const OperandO
 }
 
 // Convolves with kernels whose spectra are at hand. A kernel's spectrum is its unscaled forward FFT at the axes'
-// lengths, dense and in natural order; for a real type it is halved along the last axis. Strides count elements, those
-// of the spectra complex ones.
+// lengths, in natural order, and dense apart from a gap after each row of two axes; for a real type it is halved along
+// the last axis. Strides count elements, those of the spectra complex ones.
 struct ConvolutionProblem {
   using Operands = ConvolutionOperands;
 
@@ -58,7 +62,10 @@ struct ConvolutionProblem {
   bool overwrites_needed_input() const {
     return overlap == Overlap::any || (overlap == Overlap::in_place && tile_count() > 1);
   }
-  // Its steps are those of the input, the output and the spectra.
+  // Whether a tile takes points from the other end of the axis.
+  bool wraps_around(int axis) const {
+    return periodic && (axes[axis].first != 0 || axes[axis].length != axes[axis].in_extent || axes[axis].tiles() > 1);
+  }
   LoopAxis loop_along(const ConvolutionBatchAxis& axis) const;
 
  private:

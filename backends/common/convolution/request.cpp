@@ -46,18 +46,14 @@ ConvolutionRequest::Axis checked_convolved_axis(int32_t mode, int axis, int64_t 
   return checked;
 }
 
-void arrange_axes(ConvolutionRequest& request) {
-  using Axis = ConvolutionRequest::Axis;
-  Axes<Axis>& axes = request.axes;
-  // Where the kernel has one sample, it only multiplies.
+// Where the kernel has one sample, it only multiplies, so the axis is one of the batch.
+void drop_plain_axes(ConvolutionRequest& request) {
+  Axes<ConvolutionRequest::Axis>& axes = request.axes;
   for (int index = axes.size() - 1; index >= 0 && axes.size() > 1 && !request.kernel_is_spectrum; --index) {
     if (axes[index].kernel_extent > 1) continue;
     request.batch.push_back({axes[index].in_extent, axes[index].in_stride, axes[index].out_stride, 0});
     axes.erase(index);
   }
-  const int halved = request.kernel_is_spectrum && !request.type.complex ? 1 : 0;
-  insertion_sort(axes.begin(), axes.end() - halved,
-                 [](const Axis& a, const Axis& b) { return magnitude(a.out_stride) > magnitude(b.out_stride); });
 }
 
 void arrange_batch(Axes<ConvolutionRequest::BatchAxis>& batch) {
@@ -83,6 +79,12 @@ void arrange_batch(Axes<ConvolutionRequest::BatchAxis>& batch) {
 }
 
 }  // namespace
+
+void sort_axes(ConvolutionRequest& request) {
+  const int halved = request.kernel_is_spectrum && !request.type.complex ? 1 : 0;
+  insertion_sort(request.axes.begin(), request.axes.end() - halved,
+                 [](const auto& a, const auto& b) { return magnitude(a.out_stride) > magnitude(b.out_stride); });
+}
 
 ConvolutionRequest checked_request(const sheaf_convolution_desc* given_desc) {
   constexpr uint32_t kFlags = SHEAF_IN_PLACE | SHEAF_BROADCAST | SHEAF_CORRELATE | SHEAF_KERNEL_SPECTRUM;
@@ -136,7 +138,7 @@ ConvolutionRequest checked_request(const sheaf_convolution_desc* given_desc) {
     request.batch.push_back(
         {out_shape[axis], stride(request.in, axis), stride(request.out, axis), stride(request.kernel, axis)});
   }
-  arrange_axes(request);
+  drop_plain_axes(request);
   arrange_batch(request.batch);
   return request;
 }

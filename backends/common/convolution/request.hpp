@@ -21,13 +21,16 @@ struct ConvolutionRequest : ArrayRequest {
   ElementType type;
   bool circular = false, correlate = false, kernel_is_spectrum = false;
   // These are empty if there is no work. A real kernel's spectrum is halved along the last axis.
-  Axes<Axis> axes;
+  Axes<Axis> axes;        // as they were listed, until `sort_axes`
   Axes<BatchAxis> batch;  // as in a ConvolutionProblem
 };
 
 ConvolutionRequest checked_request(const sheaf_convolution_desc* desc);
 
-// With the tiles that cost least. `stage_bytes` is how much data stays in the backend's nearest cache.
-ConvolutionProblem tiled_problem(const ConvolutionRequest& request, int64_t stage_bytes);
+// Puts the axes in the order of the output's memory, as far as a given half spectrum allows.
+void sort_axes(ConvolutionRequest& request);
+
+// With the tiles that cost least.
+ConvolutionProblem tiled_problem(const ConvolutionRequest& request, const Planner& planner);
 
 }  // namespace sheaf::impl

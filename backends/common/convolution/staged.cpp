@@ -24,8 +24,9 @@ class StagedConvolutionPlan final : public ComposedPlan<ConvolutionProblem> {
     const Context children = context.from(children_offset_);
     const OperandOffsets& chunk = operands.chunk;
     copy_->execute(copy_operands(advanced(operands.in, chunk[0]), context.workspace), children);
-    child_->execute({context.workspace, advanced(operands.out, chunk[1]), advanced(operands.spectrum, chunk[2])},
-                    children);
+    child_->execute(
+        {context.workspace, advanced(operands.out, chunk[1]), advanced(operands.spectrum, chunk[kSpectrumStep])},
+        children);
   }
 
  private:

@@ -5,17 +5,20 @@
 
 #include "backends/common/convolution/request.hpp"
 #include "backends/common/fft/fast_length.hpp"
+#include "backends/common/stages.hpp"
 
 namespace sheaf::impl {
 namespace {
 
 // In the unit of fft_cost_per_point, for each of a tile's two FFTs.
-constexpr double kProductCost = 1;     // for each point
-constexpr double kStagingCost = 1;     // for each point, if the tile is not simply the array
-constexpr double kRowCost = 200;       // for each row along the last axis
-constexpr double kEachDoubling = 0.6;  // for each point, and each doubling of a tile past the nearest cache
-// The kernel's own FFT, as a share of a tile's work. It is less than the half that it takes, since it may serve many.
-constexpr double kKernelShare = 0.2;
+constexpr double kProductCost = 1;       // for each point
+constexpr double kStagingCost = 1;       // for each point, if the tile is not simply the array
+constexpr double kRowCost = 200;         // for each row along the last axis
+constexpr double kEachDoubling = 0.3;    // for each point, and each doubling of a tile past the nearest cache
+constexpr double kSideBySide = 0.65;     // the share of their cost that tiles take side by side
+constexpr double kBytesSideBySide = 32;  // of the nearest cache, that they then need for each point
+// The kernel's own FFT, as a share of a tile's work. It is far less than it takes, since it may serve many.
+constexpr double kKernelShare = 0.03;
 
 // The ways to cut one axis, from the longest tile to the shortest.
 std::vector<ConvolutionAxis> ways_to_tile(const ConvolutionRequest& request, const ConvolutionRequest::Axis& axis,
@@ -61,6 +64,12 @@ double cost_of(const ConvolutionProblem& problem, int64_t stage_bytes) {
     each_point += fft_cost_per_point(axis.length, !problem.type.complex && &axis == &problem.axes.back());
     is_staged |= axis.length != axis.out_extent || axis.tiles() > 1;
   }
+  // A backend can take many short tiles of one signal side by side, so no row is too short, and none is untangled.
+  constexpr double kManyTiles = 48;
+  if (problem.axes.size() == 1 && tiles >= kManyTiles &&
+      points * kBytesSideBySide <= static_cast<double>(stage_bytes)) {
+    each_point = kSideBySide * (kProductCost + fft_cost_per_point(problem.axes[0].length, false));
+  }
   // A tile, its spectrum and the kernel's, and as much again for the FFT's tables and temporaries.
   const double footprint = 4 * points * problem.type.bytes();
   each_point += kEachDoubling * std::max(std::log2(footprint / static_cast<double>(stage_bytes)), 0.0);
@@ -90,7 +99,7 @@ void choose_tiles(ConvolutionProblem& problem, const std::vector<std::vector<Con
 
 }  // namespace
 
-ConvolutionProblem tiled_problem(const ConvolutionRequest& request, int64_t stage_bytes) {
+ConvolutionProblem tiled_problem(const ConvolutionRequest& request, const Planner& planner) {
   ConvolutionProblem problem;
   problem.type = request.type;
   problem.periodic = request.circular;
@@ -100,10 +109,19 @@ ConvolutionProblem tiled_problem(const ConvolutionRequest& request, int64_t stag
     ways.push_back(ways_to_tile(request, axis, !request.type.complex && &axis == &request.axes.back()));
     problem.axes.push_back(ways.back().front());
   }
-  choose_tiles(problem, ways, stage_bytes);
+  // The tiles decide the roundings, so a reproducible plan takes the same ones whatever the cache.
+  constexpr int64_t kUsualStageBytes = 32 << 10;
+  choose_tiles(problem, ways, planner.reproducible() ? kUsualStageBytes : stage_bytes(planner));
 
   int64_t bins = 1;
-  for (int axis = 0; axis < problem.axes.size(); ++axis) bins = capped_product(bins, problem.bins(axis));
+  for (int axis = problem.axes.size() - 1; axis >= 0; --axis) {
+    problem.axes[axis].spectrum_stride = bins;
+    bins = capped_product(bins, problem.bins(axis));
+    // Rows begin on cache lines, unless the caller's own spectrum may serve.
+    if (axis == 1 && problem.axes.size() == 2 && !request.kernel_is_spectrum) {
+      bins = staged_pitch(bins, 2 * bytes_of(problem.type.real));
+    }
+  }
   for (const ConvolutionRequest::BatchAxis& axis : request.batch) {
     problem.batch.push_back({axis.length, axis.in_stride, axis.out_stride, 0});
   }

@@ -5,23 +5,20 @@
 namespace sheaf::impl {
 namespace {
 
-// The FFT of one staged line, and how many elements apart such lines are on each of its sides.
+// The FFT of one staged line, which is in place.
 struct StagedLine {
   StagedLine(const DctRecipe& recipe, Real real) {
     fft.kind = recipe.kind;
     fft.precision = real;
-    fft.destroy_input = true;
+    fft.overlap = Overlap::in_place;
     fft.axes.push_back({recipe.length, 0, 1, 1});
     fft.axes[0].in_extent = fft.padded_in_extent(0);
-    in_pitch = staged_pitch(fft.padded_in_extent(0), fft.in_type().bytes());
-    out_pitch = staged_pitch(fft.out_extent(0), fft.out_type().bytes());
+    const int bin_bytes = 2 * bytes_of(real);
+    bytes = capped_product(staged_pitch(std::min(fft.axes[0].in_extent, fft.out_extent(0)), bin_bytes), bin_bytes);
   }
 
-  int64_t in_bytes() const { return capped_product(in_pitch, fft.in_type().bytes()); }
-  int64_t out_bytes() const { return capped_product(out_pitch, fft.out_type().bytes()); }
-
   FftProblem fft;
-  int64_t in_pitch, out_pitch;
+  int64_t bytes;  // from one line to the next
 };
 
 DctRecipe line_recipe(const DctProblem& problem) {
@@ -34,7 +31,8 @@ class DctStages final : public ComposedPlan<DctProblem> {
     const int scalar_bytes = bytes_of(problem.precision);
     DctRecipe recipe = line_recipe(problem);
     StagedLine staged(recipe, problem.precision);
-    chunk.add_batch_axes(staged.fft, staged_side(staged.in_pitch), staged_side(staged.out_pitch));
+    chunk.add_batch_axes(staged.fft, staged_side(staged.bytes / staged.fft.in_type().bytes()),
+                         staged_side(staged.bytes / staged.fft.out_type().bytes()));
     fft_ = planner.plan_child(staged.fft);
 
     for (const LoopAxis& loop : chunk.loops) {
@@ -42,27 +40,25 @@ class DctStages final : public ComposedPlan<DctProblem> {
       recipe.before.in_lines.add(loop.length, loop.step[kInStep] / scalar_bytes);
       recipe.after.out_lines.add(loop.length, loop.step[kOutStep] / scalar_bytes);
     }
-    recipe.before.out_lines.add(items_, staged.in_bytes() / scalar_bytes);
-    recipe.after.in_lines.add(items_, staged.out_bytes() / scalar_bytes);
+    recipe.before.out_lines.add(items_, staged.bytes / scalar_bytes);
+    recipe.after.in_lines.add(items_, staged.bytes / scalar_bytes);
     before_ = planner.plan_child(ElementwiseProblem{problem.precision, recipe.before, items_});
     after_ = planner.plan_child(ElementwiseProblem{problem.precision, recipe.after, items_});
 
     const Layout line{scalar_bytes, {{problem.axes[0].length, 1}}};
     next_in_ = chunk.next_on(kInStep, line);
     if (problem.overlap == Overlap::none) next_out_ = chunk.next_on(kOutStep, line);
-    reserve_workspace(items_ * staged.in_bytes());
-    transformed_offset_ = reserve_workspace(items_ * staged.out_bytes());
+    reserve_workspace(items_ * staged.bytes);
     children_offset_ = reserve_for({fft_.get()});
   }
 
   void execute(const DctOperands& operands, const Context& context) const override {
-    std::byte* mapped = context.workspace;
-    std::byte* transformed = context.workspace + transformed_offset_;
+    void* lines = context.workspace;
     const Context children = context.from(children_offset_);
     const Upcoming upcoming{next_in_.at(operands.in), next_out_.at(operands.out)};
-    before_->execute({.in = operands.in, .out = mapped, .items = items_}, children);
-    fft_->execute({{mapped, nullptr}, {transformed, nullptr}}, children.before(upcoming));
-    after_->execute({.in = transformed, .out = operands.out, .items = items_}, children);
+    before_->execute({.in = operands.in, .out = lines, .items = items_}, children);
+    fft_->execute({{lines, nullptr}, {lines, nullptr}}, children.before(upcoming));
+    after_->execute({.in = lines, .out = operands.out, .items = items_}, children);
   }
 
  private:
@@ -72,7 +68,7 @@ class DctStages final : public ComposedPlan<DctProblem> {
   PlanPtr<ElementwiseProblem> before_, after_;
   PlanPtr<FftProblem> fft_;
   UpcomingRuns next_in_, next_out_;
-  int64_t transformed_offset_ = 0, children_offset_ = 0;
+  int64_t children_offset_ = 0;
 };
 
 }  // namespace
@@ -87,7 +83,7 @@ Attempt<DctProblem> plan_dct_by_fft(const DctProblem& problem, const Planner& pl
   Axes<LoopAxis> loops;
   for (const FftBatchAxis& each : problem.batch) loops.push_back(problem.loop_along(each));
   const StagedLine staged(line_recipe(problem), problem.precision);
-  return plan_stages<DctStages>(problem, loops, staged.in_bytes() + staged.out_bytes(), planner);
+  return plan_stages<DctStages>(problem, loops, staged.bytes, planner);
 }
 
 }  // namespace sheaf::impl

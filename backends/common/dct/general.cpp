@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "backends/common/dct/composed.hpp"
 #include "backends/common/fft/packing.hpp"
 #include "backends/common/stages.hpp"
@@ -5,13 +7,21 @@
 namespace sheaf::impl {
 namespace {
 
+// The outermost axis, unless the order of the roundings must not depend on the strides.
+int axis_done_last(const DctProblem& problem, const Planner& planner) {
+  const auto by_list = [](const DctAxis& a, const DctAxis& b) { return a.listed < b.listed; };
+  const DctAxis* first = problem.axes.begin();
+  return planner.reproducible() ? static_cast<int>(std::min_element(first, problem.axes.end(), by_list) - first) : 0;
+}
+
 // The inner axes from the input to the output, and then the outermost one in place.
 class DctAxesPlan final : public ComposedPlan<DctProblem> {
  public:
   DctAxesPlan(const DctProblem& problem, const Planner& planner) {
-    const DctAxis& outermost = problem.axes[0];
+    const int last = axis_done_last(problem, planner);
+    const DctAxis& outermost = problem.axes[last];
     DctProblem inner = problem;
-    inner.axes.erase(0);
+    inner.axes.erase(last);
     inner.batch.push_back({outermost.in_extent, outermost.in_stride, outermost.out_stride});
     inner.scale = 1;
     inner.normalize();
@@ -19,7 +29,7 @@ class DctAxesPlan final : public ComposedPlan<DctProblem> {
 
     DctProblem outer = problem;
     outer.overlap = Overlap::in_place;
-    outer.axes.truncate(1);
+    outer.axes = {outermost};
     outer.axes[0].in_stride = outermost.out_stride;
     for (FftBatchAxis& axis : outer.batch) axis.in_stride = axis.out_stride;
     for (const DctAxis& axis : inner.axes) outer.batch.push_back({axis.length, axis.out_stride, axis.out_stride});
@@ -39,15 +49,18 @@ class DctAxesPlan final : public ComposedPlan<DctProblem> {
   PlanPtr<DctProblem> inner_, outer_;
 };
 
-// The same transform, unscaled and in place, on a dense copy in the type of the arithmetic.
+// The same transform, in place, on a dense copy in the type of the arithmetic. An extreme scale is left to the copy
+// back.
 DctProblem packed_dct(DctProblem problem) {
   const Packed packed(problem.outline());
+  if (problem.has_extreme_scale()) problem.scale = 1;
   problem.precision = packed.problem.precision;
   for (int axis = 0; axis < problem.axes.size(); ++axis) {
-    problem.axes[axis] = {packed.problem.axes[axis], problem.axes[axis].kind};
+    DctAxis& own = problem.axes[axis];
+    own.in_extent = own.length;
+    own.in_stride = own.out_stride = packed.problem.axes[axis].out_stride;
   }
   problem.batch = packed.problem.batch;
-  problem.scale = 1;
   problem.overlap = Overlap::in_place;
   return problem;
 }
@@ -56,7 +69,8 @@ int64_t packed_dct_bytes(const DctProblem& problem) { return Packed(problem.outl
 
 class PackedDctPlan final : public ComposedPlan<DctProblem> {
  public:
-  PackedDctPlan(const DctProblem& problem, const Planner& planner) : scale_{problem.scale, 0} {
+  PackedDctPlan(const DctProblem& problem, const Planner& planner)
+      : scale_{problem.has_extreme_scale() ? problem.scale : 1, 0} {
     const int64_t bytes = packed_dct_bytes(problem);
     planner.backend().require_memory(bytes);
     DctProblem packed = packed_dct(problem);

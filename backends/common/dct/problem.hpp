@@ -31,7 +31,7 @@ struct DctProblem {
   using Operands = DctOperands;
 
   Real precision = Real::f32;
-  Axes<DctAxis> axes;        // at least one, sorted by falling |out_stride|
+  Axes<DctAxis> axes;        // at least one, sorted by falling |out_stride|; each has its `listed`
   Axes<FftBatchAxis> batch;  // as in an FftProblem
   double scale = 1;
   bool orthogonalize = false;

@@ -51,7 +51,7 @@ DctRequest checked_request(const sheaf_dct_desc* given_desc) {
   for (int index = 0; index < axes.size(); ++index) {
     const DctKind kind = checked_dct_kind(desc, index);
     const int64_t length = out_shape[axes[index]] = checked_dct_length(desc, kind, index, axes[index]);
-    problem.axes.push_back({{length, std::min(shape[axes[index]], length), 0, 0}, kind});
+    problem.axes.push_back({{length, std::min(shape[axes[index]], length), 0, 0, index}, kind});
   }
   long double size = 1;
   for (const DctAxis& axis : problem.axes) size *= axis.kind.logical_size(static_cast<long double>(axis.length));

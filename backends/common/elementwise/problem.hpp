@@ -15,7 +15,7 @@ struct ElementwiseProblem {
 
   Real real;  // f32 or f64
   std::variant<LineMap, CutTiles, PasteTiles, MultiplySpectra, OverlapAdd> step;
-  int64_t lines;  // about how many an execution has
+  int64_t items;  // of an execution
 
   int64_t lines_of(const StepOperands& operands) const {
     return std::visit([&](const auto& each) { return each.lines(operands); }, step);

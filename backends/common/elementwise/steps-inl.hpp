@@ -12,8 +12,6 @@
 //
 // A pack has the members of ScalarPack, and its values have the operator *.
 
-#define SHEAF_STEP_BODY __attribute__((always_inline))
-
 template <class Value>
 struct Two {
   Value first, second;
@@ -88,7 +86,7 @@ SHEAF_STEP void map_pairs(const PairRun& run, const T* in, const T* cosines, con
   const auto first_factor = static_cast<T>(run.factors[0]);
   const auto second_factor = static_cast<T>(run.factors[1]);
 
-  const auto mapped = [&](auto pack, int64_t k) SHEAF_STEP_BODY {
+  const auto mapped = [&](auto pack, int64_t k) SHEAF_ALWAYS_INLINE {
     using Pack = decltype(pack);
     auto pair = load_pair<From, Pack>(in, from, k);
     if (rotates) {
@@ -100,7 +98,7 @@ SHEAF_STEP void map_pairs(const PairRun& run, const T* in, const T* cosines, con
     pair = {pair.first * Pack::all(first_factor), pair.second * Pack::all(second_factor)};
     return in_order(pair, To != Walk::adjacent && to.swapped);
   };
-  each(0, To == Walk::braided ? (count + 1) / 2 : count, [&](auto pack, int64_t k) SHEAF_STEP_BODY {
+  each(0, To == Walk::braided ? (count + 1) / 2 : count, [&](auto pack, int64_t k) SHEAF_ALWAYS_INLINE {
     using Pack = decltype(pack);
     const auto pair = mapped(pack, k);
     if constexpr (To == Walk::adjacent) {
@@ -139,7 +137,7 @@ SHEAF_STEP void run_line(const LineMap& map, const StepOperands& operands, int64
                              : map_pairs<Walk::braided, Walk::mirrored>(run, in, cosines, sines, out, each);
     }
   }
-  each.singly(0, map.move_count, [&](auto /*pack*/, int64_t index) SHEAF_STEP_BODY {
+  each.singly(0, map.move_count, [&](auto /*pack*/, int64_t index) SHEAF_ALWAYS_INLINE {
     const ScalarMove& move = map.moves[index];
     out[move.to] = move.from == ScalarMove::kZero ? 0 : in[move.from] * static_cast<T>(move.factor);
   });
@@ -161,35 +159,53 @@ struct TileRow {
   int64_t offset;      // in the array, of index zero along the last axis
   int64_t start;       // the index of its first point along that axis
   int64_t begin, end;  // the points that lie inside the array
-  bool absent;         // the whole row is zeros, beyond the array
 };
 
-SHEAF_STEP TileRow row_of(const Tiling& tiling, Beyond beyond, int64_t first_item, int64_t line) {
-  int64_t row = take_digit(line, tiling.rows);
+// Calls visit(row) for each row of a line.
+template <class Visit>
+SHEAF_STEP void for_each_row(const Tiling& tiling, Beyond beyond, int64_t first_item, int64_t line,
+                             const Visit& visit) {
+  const int64_t first_row =
+      tiling.rows == 1 ? 0 : take_digit(line, ceil_div(tiling.rows, tiling.line_rows)) * tiling.line_rows;
+  int64_t plane = tiling.planes == 1 ? 0 : take_digit(line, tiling.planes);
   int64_t tile = first_item + line;
-  const TileAxis& last = tiling.axes[tiling.axis_count - 1];
-  TileRow found{line * tiling.tile_pitch, 0, last.first + take_digit(tile, last.tiles) * last.step, 0, 0, false};
-  for (int index = tiling.axis_count - 2; index >= 0; --index) {
+  const auto start_along = [&](const TileAxis& axis) SHEAF_ALWAYS_INLINE {
+    return axis.first + (axis.tiles == 1 ? 0 : take_digit(tile, axis.tiles)) * axis.step;
+  };
+  const TileAxis& along = tiling.axes[tiling.axis_count - 1];
+  const int64_t start = start_along(along);
+  const int64_t begin = clamped(-start, 0, along.points);
+  const int64_t end = clamped(along.extent - start, begin, along.points);
+  const TileAxis down = tiling.axis_count > 1 ? tiling.axes[tiling.axis_count - 2] : TileAxis{1, 0, 1, 0, 0, 1, 0};
+  const int64_t top = start_along(down);
+
+  int64_t staged = line * tiling.tile_pitch;
+  int64_t offset = 0;
+  bool is_inside = true;
+  for (int index = tiling.axis_count - 3; index >= 0; --index) {
     const TileAxis& axis = tiling.axes[index];
-    const int64_t point = take_digit(row, axis.points);
-    const int64_t at = index_within(axis.first + take_digit(tile, axis.tiles) * axis.step + point, axis.extent, beyond);
-    found.absent |= at < 0;
-    found.offset += at * axis.stride;
-    found.staged += point * axis.tile_stride;
+    const int64_t point = take_digit(plane, axis.points);
+    const int64_t at = index_within(start_along(axis) + point, axis.extent, beyond);
+    is_inside &= at >= 0;
+    offset += at * axis.stride;
+    staged += point * axis.tile_stride;
   }
-  found.begin = found.absent ? 0 : clamped(-found.start, 0, last.points);
-  found.end = found.absent ? 0 : clamped(last.extent - found.start, found.begin, last.points);
-  return found;
+  const int64_t end_row = clamped(first_row + tiling.line_rows, 0, down.points);
+  for (int64_t row = first_row; row < end_row; ++row) {
+    const int64_t at = index_within(top + row, down.extent, beyond);
+    const bool exists = is_inside && at >= 0;
+    visit(TileRow{staged + row * down.tile_stride, offset + at * down.stride, start, exists ? begin : 0,
+                  exists ? end : 0});
+  }
 }
 
 template <class T, class Each>
 SHEAF_STEP void fill_with_zeros(T* row, int64_t begin, int64_t end, const Each& each) {
-  each(begin, end, [&](auto pack, int64_t k) SHEAF_STEP_BODY { pack.store(pack.all(0), row + k); });
+  each(begin, end, [&](auto pack, int64_t k) SHEAF_ALWAYS_INLINE { pack.store(pack.all(0), row + k); });
 }
 
 template <class T, class Each>
-SHEAF_STEP void run_line(const CutTiles& cut, const StepOperands& operands, int64_t line, const Each& each) {
-  const TileRow row = row_of(cut, cut.beyond, operands.first_item, line);
+SHEAF_STEP void cut_row(const CutTiles& cut, const StepOperands& operands, const TileRow& row, const Each& each) {
   const TileAxis axis = cut.axes[cut.axis_count - 1];
   const int parts = cut.parts;
   const Beyond beyond = cut.beyond;
@@ -197,24 +213,25 @@ SHEAF_STEP void run_line(const CutTiles& cut, const StepOperands& operands, int6
   const T* window = static_cast<const T*>(operands.factors);
   T* staged = static_cast<T*>(operands.out) + row.staged;
 
-  const auto copy_point = [&](int64_t point, int64_t index) SHEAF_STEP_BODY {
+  const auto copy_point = [&](int64_t point, int64_t index) SHEAF_ALWAYS_INLINE {
     const T* element = array + index * axis.stride;
     staged[point * parts] = window == nullptr ? element[0] : element[0] * window[point];
     if (parts == 2) staged[2 * point + 1] = element[1];
   };
   if (axis.stride == parts) {
     const T* from = array + row.start * parts;
-    each(row.begin * parts, row.end * parts, [&](auto pack, int64_t k) SHEAF_STEP_BODY {
+    each(row.begin * parts, row.end * parts, [&](auto pack, int64_t k) SHEAF_ALWAYS_INLINE {
       pack.store(window == nullptr ? pack.load(from + k) : pack.load(from + k) * pack.load(window + k), staged + k);
     });
   } else {
-    each.singly(row.begin, row.end, [&](auto /*pack*/, int64_t k) SHEAF_STEP_BODY { copy_point(k, row.start + k); });
+    each.singly(row.begin, row.end,
+                [&](auto /*pack*/, int64_t k) SHEAF_ALWAYS_INLINE { copy_point(k, row.start + k); });
   }
   if (beyond == Beyond::zeros) {
     fill_with_zeros(staged, 0, row.begin * parts, each);
   } else {
     const int64_t inside = row.end - row.begin;
-    each.singly(0, axis.points - inside, [&](auto /*pack*/, int64_t k) SHEAF_STEP_BODY {
+    each.singly(0, axis.points - inside, [&](auto /*pack*/, int64_t k) SHEAF_ALWAYS_INLINE {
       const int64_t point = k < row.begin ? k : k + inside;
       copy_point(point, index_within(row.start + point, axis.extent, beyond));
     });
@@ -224,38 +241,50 @@ SHEAF_STEP void run_line(const CutTiles& cut, const StepOperands& operands, int6
 }
 
 template <class T, class Each>
-SHEAF_STEP void run_line(const PasteTiles& paste, const StepOperands& operands, int64_t line, const Each& each) {
-  const TileRow row = row_of(paste, Beyond::zeros, operands.first_item, line);
+SHEAF_STEP void paste_row(const PasteTiles& paste, const StepOperands& operands, const TileRow& row, const Each& each) {
   const int64_t stride = paste.axes[paste.axis_count - 1].stride;
   const int parts = paste.parts;
   const T* staged = static_cast<const T*>(operands.in) + row.staged;
   T* to = static_cast<T*>(operands.out) + row.offset + row.start * stride;
   if (paste.squares) {
-    each(0, row.end, [&](auto pack, int64_t k) SHEAF_STEP_BODY {
+    each(0, row.end, [&](auto pack, int64_t k) SHEAF_ALWAYS_INLINE {
       const auto bin = pack.load_pairs(staged + 2 * k);
       pack.store(pack.plus_product(bin.first * bin.first, bin.second, bin.second), to + k * stride, stride);
     });
   } else if (stride == parts) {
-    each(0, row.end * parts, [&](auto pack, int64_t k) SHEAF_STEP_BODY { pack.store(pack.load(staged + k), to + k); });
+    each(0, row.end * parts,
+         [&](auto pack, int64_t k) SHEAF_ALWAYS_INLINE { pack.store(pack.load(staged + k), to + k); });
   } else {
-    each.singly(0, row.end, [&](auto /*pack*/, int64_t k) SHEAF_STEP_BODY {
+    each.singly(0, row.end, [&](auto /*pack*/, int64_t k) SHEAF_ALWAYS_INLINE {
       to[k * stride] = staged[k * parts];
       if (parts == 2) to[k * stride + 1] = staged[2 * k + 1];
     });
   }
 }
 
+template <class T, class Each>
+SHEAF_STEP void run_line(const CutTiles& cut, const StepOperands& operands, int64_t line, const Each& each) {
+  for_each_row(cut, cut.beyond, operands.first_item, line,
+               [&](const TileRow& row) SHEAF_ALWAYS_INLINE { cut_row<T>(cut, operands, row, each); });
+}
+
+template <class T, class Each>
+SHEAF_STEP void run_line(const PasteTiles& paste, const StepOperands& operands, int64_t line, const Each& each) {
+  for_each_row(paste, Beyond::zeros, operands.first_item, line,
+               [&](const TileRow& row) SHEAF_ALWAYS_INLINE { paste_row<T>(paste, operands, row, each); });
+}
+
 // ---- MultiplySpectra ----
 
 template <class T, class Each>
 SHEAF_STEP void run_line(const MultiplySpectra& product, const StepOperands& operands, int64_t line, const Each& each) {
-  const int64_t row = take_digit(line, product.rows);
+  const int64_t row = product.rows == 1 ? 0 : take_digit(line, product.rows);
   T* bins = static_cast<T*>(operands.out) + line * product.item_pitch + row * product.row_pitch;
   const T* kernel = static_cast<const T*>(operands.factors) + offset_of(product.kernels, operands.first_item + line) +
-                    2 * row * product.bins;
+                    row * product.kernel_row_pitch;
   const auto re_scale = static_cast<T>(product.scale);
   const T im_scale = product.conjugate ? -re_scale : re_scale;
-  each.once(0, product.bins, [&](auto pack, int64_t k) SHEAF_STEP_BODY {
+  each.once(0, product.bins, [&](auto pack, int64_t k) SHEAF_ALWAYS_INLINE {
     const auto x = pack.load_pairs(bins + 2 * k);
     const auto factor = pack.load_pairs(kernel + 2 * k);
     const auto re = factor.first * pack.all(re_scale);
@@ -267,19 +296,16 @@ SHEAF_STEP void run_line(const MultiplySpectra& product, const StepOperands& ope
 
 // ---- OverlapAdd ----
 
+// Adds the group's frames into `count` cells of one signal, from `cell` on. Several cells must be alike: each inside
+// the signal, and met by as many frames as any cell is, all of this group.
 template <class T, class Each>
-SHEAF_STEP void run_line(const OverlapAdd& add, const StepOperands& operands, int64_t line, const Each& each) {
-  const FrameGroup group = operands.group;
+SHEAF_STEP void add_into_cells(const OverlapAdd& add, const FrameGroup& group, const T* staged, const T* window,
+                               T* signal, int64_t cell, int64_t count, const Each& each) {
   const int64_t hop = add.hop;
   const int64_t stride = add.stride;
-  const int64_t cell = group.first_cell + take_digit(line, group.cells);
+  const int64_t pitch = add.frame_pitch;
   const int64_t start = cell * hop - add.lead;
-  T* samples = static_cast<T*>(operands.out) + offset_of(add.signals, operands.first_item + line) + start * stride;
-  const T* staged = static_cast<const T*>(operands.in) + line * add.item_pitch;
-  const T* window = static_cast<const T*>(operands.factors);
   const auto divisor = static_cast<T>(add.divisor);
-  const int64_t frame_step = add.frame_pitch - hop;  // from a sample in one frame to the same in the next
-
   const int64_t end_frame = clamped(cell + 1, 0, add.frames);
   const bool continues = clamped(cell + 1 - add.overlap, 0, end_frame) < group.first_frame;
   const bool finishes = end_frame <= group.end_frame;
@@ -287,26 +313,48 @@ SHEAF_STEP void run_line(const OverlapAdd& add, const StepOperands& operands, in
   const int64_t begin = clamped(-start, 0, hop);
   const int64_t end = clamped(add.samples - start, begin, hop);
   const int64_t middle = clamped(add.window_length - (add.overlap - 1) * hop, begin, end);
-  for (int part = 0; part < 2; ++part) {
+  for (int part = 0; part < (middle < end ? 2 : 1); ++part) {
     const int64_t first_frame = clamped(cell + 1 + part - add.overlap, 0, end_frame);
     const int64_t first_added = clamped(first_frame, group.first_frame, group.end_frame);
     const int64_t terms = clamped(end_frame, first_added, group.end_frame) - first_added;
-    const int64_t into_frame = (cell - first_added) * hop;
-    const T* values = staged + (first_added - group.staged_frame) * add.frame_pitch + into_frame;
-    each.once(part == 0 ? begin : middle, part == 0 ? middle : end, [&](auto pack, int64_t k) SHEAF_STEP_BODY {
-      auto sum = continues ? pack.load(samples + k * stride, stride) : pack.all(0);
+    // Where the cell begins within the first frame that is added, and within the first and the last that meet it.
+    const int64_t added = (cell - first_added) * hop;
+    const int64_t earliest = (cell - first_frame) * hop;
+    const int64_t latest = finishes ? (cell + 1 - end_frame) * hop : earliest + 1;
+    const T* first_values = staged + (first_added - group.staged_frame) * pitch + added;
+    each.once(part == 0 ? begin : middle, part == 0 ? middle : end, [&](auto pack, int64_t k) SHEAF_ALWAYS_INLINE {
       auto squares = pack.all(0);
-      for (int64_t frame = first_frame; finishes && frame < first_added; ++frame) {
-        const auto weight = pack.load(window + (cell - frame) * hop + k);
+      for (int64_t at = earliest; at >= latest; at -= hop) {
+        const auto weight = pack.load(window + at + k);
         squares = pack.plus_product(squares, weight, weight);
       }
-      for (int64_t term = 0; term < terms; ++term) {
-        const auto weight = pack.load(window + into_frame - term * hop + k);
-        sum = pack.plus_product(sum, weight, pack.load(values + term * frame_step + k));
-        squares = pack.plus_product(squares, weight, weight);
+      squares = squares * pack.all(divisor);
+      T* samples = signal + (start + k) * stride;
+      const T* values = first_values + k;
+      for (int64_t left = count; left > 0; --left, samples += hop * stride, values += pitch) {
+        auto sum = continues ? pack.load(samples, stride) : pack.all(0);
+        for (int64_t term = 0; term < terms; ++term) {
+          sum = pack.plus_product(sum, pack.load(window + added - term * hop + k),
+                                  pack.load(values + term * (pitch - hop)));
+        }
+        pack.store(finishes ? pack.quotient_or_zero(sum, squares) : sum, samples, stride);
       }
-      pack.store(finishes ? pack.quotient_or_zero(sum, squares * pack.all(divisor)) : sum, samples + k * stride,
-                 stride);
     });
+  }
+}
+
+template <class T, class Each>
+SHEAF_STEP void run_line(const OverlapAdd& add, const StepOperands& operands, int64_t line, const Each& each) {
+  const FrameGroup group = operands.group;
+  int64_t cell = group.first_cell + take_digit(line, ceil_div(group.cells, add.line_cells)) * add.line_cells;
+  const int64_t end = clamped(cell + add.line_cells, 0, group.first_cell + group.cells);
+  T* signal = static_cast<T*>(operands.out) + offset_of(add.signals, operands.first_item + line);
+  const T* staged = static_cast<const T*>(operands.in) + line * add.item_pitch;
+  const int64_t end_of_alike = clamped(clamped(add.whole_cells, 0, group.end_frame), 0, end);
+  while (cell < end) {
+    const bool starts_alike = cell + 1 - add.overlap >= group.first_frame && cell * add.hop >= add.lead;
+    const int64_t count = starts_alike && cell < end_of_alike ? end_of_alike - cell : 1;
+    add_into_cells(add, group, staged, static_cast<const T*>(operands.factors), signal, cell, count, each);
+    cell += count;
   }
 }

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "backends/common/arithmetic.hpp"
 #include "backends/common/axes.hpp"
 #include "backends/common/portable.hpp"
 
@@ -100,14 +101,18 @@ struct Tiling {
   int axis_count = 0;
   TileAxis axes[kMaxAxes] = {};
   int parts = 1;  // the scalars of an element of the array
-  int64_t rows = 1;
   int64_t tile_pitch = 0;
+  int64_t planes = 1, rows = 1;  // a plane is the last two axes of a tile
+  int64_t line_rows = 1;         // how many rows of a plane make a line; the backend may raise it
 
-  SHEAF_HOST_DEVICE int64_t lines(const StepOperands& operands) const { return operands.items * rows; }
+  SHEAF_HOST_DEVICE int64_t lines(const StepOperands& operands) const {
+    return operands.items * planes * ceil_div(rows, line_rows);
+  }
   int64_t width() const { return axes[axis_count - 1].points * parts; }
 
   void add(const TileAxis& axis) {
-    if (axis_count > 0) rows *= axes[axis_count - 1].points;
+    planes *= rows;
+    rows = axis_count > 0 ? axes[axis_count - 1].points : 1;
     axes[axis_count++] = axis;
   }
   void add_batch(int64_t length, int64_t stride) { add({length, stride, length, 0, 1, 1, 0}); }
@@ -128,11 +133,11 @@ struct PasteTiles : Tiling {
   bool squares = false;  // the tiles are complex, and the real array gets their squared magnitudes
 };
 
-// Multiplies staged spectra, in place, by the dense spectrum of each one's kernel.
+// Multiplies staged spectra, in place, by the spectrum of each one's kernel.
 struct MultiplySpectra {
   ItemAxes kernels{};
   int64_t rows = 1, bins = 0;
-  int64_t row_pitch = 0, item_pitch = 0;
+  int64_t row_pitch = 0, kernel_row_pitch = 0, item_pitch = 0;
   double scale = 1;
   bool conjugate = false;  // the kernel's spectrum
 
@@ -150,9 +155,13 @@ struct OverlapAdd {
   int64_t window_length = 0, hop = 0, frames = 0;
   int64_t overlap = 0;  // the most frames that meet in a cell
   int64_t frame_pitch = 0, item_pitch = 0;
-  double divisor = 1;  // a further one, for all samples
+  int64_t whole_cells = 0;  // how many cells end inside the signal
+  int64_t line_cells = 1;   // how many cells make a line, which share the work on the window; the backend may raise it
+  double divisor = 1;       // a further one, for all samples
 
-  SHEAF_HOST_DEVICE int64_t lines(const StepOperands& operands) const { return operands.items * operands.group.cells; }
+  SHEAF_HOST_DEVICE int64_t lines(const StepOperands& operands) const {
+    return operands.items * ceil_div(operands.group.cells, line_cells);
+  }
   int64_t width() const { return hop; }
 };
 

@@ -75,7 +75,8 @@ PlanPtr<StftProblem> plan_forward_stft(const StftProblem& problem, const Planner
     loops.push_back(problem.loop_along({problem.frames, problem.hop * problem.sample_stride, problem.frame_stride}));
   }
   number_items(loops);
-  const int64_t frame_bytes = capped_product(problem.fft_length, 2 * bytes_of(problem.precision));
+  const int64_t frame_bytes =
+      capped_product(problem.fft_length, (problem.kind == StftKind::power ? 2 : 1) * bytes_of(problem.precision));
   return plan_stages<ForwardStftStages>(problem, loops, frame_bytes, planner);
 }
 

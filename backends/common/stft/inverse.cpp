@@ -13,7 +13,7 @@ struct Segments {
   Segments(const StftProblem& problem, const Planner& planner)
       : overlap(ceil_div(problem.window_length, problem.hop)),
         all_cells(ceil_div(problem.lead + problem.samples, problem.hop)),
-        frame_bytes(capped_product(problem.fft_length, 2 * bytes_of(problem.precision))) {
+        frame_bytes(capped_product(problem.fft_length, bytes_of(problem.precision))) {
     // Whole vectors of frames, for the kernels that keep one in each lane.
     constexpr int64_t kFrameGroup = 16;
     // The frames that are transformed twice are then one in this many.
@@ -51,10 +51,11 @@ class InverseStftStages final : public ComposedPlan<StftProblem> {
                    .frames = problem.frames,
                    .overlap = segments.overlap,
                    .frame_pitch = staged_pitch(problem.fft_length, bytes_of(real)),
+                   .whole_cells = (problem.lead + problem.samples) / problem.hop,
                    .divisor = static_cast<double>(problem.fft_length)};
     add.item_pitch = segments.group * add.frame_pitch;
     for (const StftBatchAxis& axis : problem.batch) add.signals.add(axis.length, axis.signal_stride);
-    add_ = planner.plan_child(ElementwiseProblem{real, add, items_ * segments.group});
+    add_ = planner.plan_child(ElementwiseProblem{real, add, items_});
 
     chunk.go_on_along({segments.group, {frame_step_, cell_step_}}, problem.frames);
     FftProblem fft;

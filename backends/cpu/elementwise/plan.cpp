@@ -6,6 +6,14 @@
 namespace sheaf::impl::cpu {
 namespace {
 
+// Finding a line takes as long as moving a short one.
+template <class Step>
+void lengthen_lines(Step& step) {
+  constexpr int64_t kParts = 128;
+  if constexpr (std::is_base_of_v<Tiling, Step>) step.line_rows = kParts;
+  if constexpr (std::is_same_v<Step, OverlapAdd>) step.line_cells = kParts;
+}
+
 class SimdElementwisePlan final : public ElementwisePlan {
  public:
   SimdElementwisePlan(const ElementwiseProblem& problem, const Planner& planner)
@@ -18,8 +26,11 @@ class SimdElementwisePlan final : public ElementwisePlan {
     constexpr double kNanosecondsPerByte = 0.02;
     const int64_t width = problem.width();
     const int64_t slices = ceil_div(width, kSliceWidth);
-    const int64_t bytes = capped_product(capped_product(problem.lines, width), 2 * bytes_of(problem.real));
-    share_ = WorkShare(planner, {problem.lines * slices, kNanosecondsPerByte * static_cast<double>(bytes), bytes});
+    const StepOperands usual{.items = problem.items, .group = {.cells = 1}};
+    const int64_t bytes = capped_product(capped_product(problem.lines_of(usual), width), 2 * bytes_of(problem.real));
+    std::visit([](auto& step) { lengthen_lines(step); }, problem_.step);
+    share_ = WorkShare(planner,
+                       {problem_.lines_of(usual) * slices, kNanosecondsPerByte * static_cast<double>(bytes), bytes});
     if (share_.workers() > 1) slices_ = slices;
   }
 
