@@ -30,11 +30,10 @@ PARTS = {
         *(f"signal/tests/test_{name}.py" for name in ("short_time_fft", "signaltools", "spectral", "windows")),
     ],
 }
-# Tests that ask for the last bits of SciPy's own engine, by a part of their names. They may pass or fail.
-EXCUSED = {
-    "test_fft_with_order[fft2-F-float32]": "it wants the same bits from two layouts",
-    "test_fft_with_order[fftn-F-float32]": "it wants the same bits from two layouts",
-}
+# These want the same bits from two layouts, or from an item alone and in a batch, which Sheaf gives on request.
+NEED_REPRODUCIBLE = ("test_fft_with_order", "TestPeriodogram::test_nd_axis")
+# This asks for the last bits of SciPy's own engine, which its fresh child processes use. It may pass or fail.
+EXCUSED = "test_multiprocess["
 
 
 class Plugin:
@@ -53,9 +52,9 @@ class Plugin:
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         # A global backend reaches the threads that some tests start. SciPy's own takes what Sheaf declines.
         scipy.fft.set_global_backend(self)
-        for name, reason in EXCUSED.items():
-            if name in item.nodeid:
-                item.add_marker(pytest.mark.xfail(reason=reason, raises=AssertionError))
+        sheaf.configure(reproducible=any(name in item.nodeid for name in NEED_REPRODUCIBLE))
+        if EXCUSED in item.nodeid:
+            item.add_marker(pytest.mark.xfail(reason="it wants SciPy's own bits", raises=AssertionError))
 
 
 def main(part: str, *arguments: str) -> int:
