@@ -4,7 +4,7 @@ namespace sheaf::python {
 namespace {
 
 // Each option starts with one of these, so that two different lists of options never give the same bytes.
-enum Tag : char { kNone, kFalse, kTrue, kInteger, kString, kSequence, kEnd };
+enum Tag : int64_t { kNone, kFalse, kTrue, kInteger, kString, kSequence, kEnd };
 
 // The tuple of all options, an option's own sequence, and its items.
 constexpr int kDeepest = 2;
@@ -25,28 +25,28 @@ void Key::add(const Array& array) {
 void Key::add_option(nb::handle option, int depth) {
   PyObject* const object = option.ptr();
   if (object == Py_None) {
-    bytes_ += kNone;
+    add(kNone);
   } else if (PyBool_Check(object)) {
-    bytes_ += object == Py_True ? kTrue : kFalse;
+    add(object == Py_True ? kTrue : kFalse);
   } else if (PyUnicode_Check(object)) {
     const auto characters = PyUnicode_GET_LENGTH(object);
     spoiled_ |= !PyUnicode_IS_ASCII(object);
-    bytes_ += kString;
+    add(kString);
     add(characters);
     bytes_.append(static_cast<const char*>(PyUnicode_DATA(object)), characters);
   } else if (!PyLong_Check(object) && PySequence_Check(object) != 0) {
     const nb::object items = nb::steal(depth < kDeepest ? PySequence_Tuple(object) : nullptr);
     if (items.is_valid()) {
-      bytes_ += kSequence;
+      add(kSequence);
       for (const nb::handle item : nb::borrow<nb::tuple>(items)) add_option(item, depth + 1);
-      bytes_ += kEnd;
+      add(kEnd);
     } else {
       PyErr_Clear();
       spoiled_ = true;
     }
   } else {
     const Py_ssize_t value = PyNumber_AsSsize_t(object, PyExc_OverflowError);
-    bytes_ += kInteger;
+    add(kInteger);
     add(value);
     if (value == -1 && PyErr_Occurred() != nullptr) {
       PyErr_Clear();

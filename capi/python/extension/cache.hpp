@@ -26,7 +26,7 @@ class Key {
   std::string_view bytes() const { return bytes_; }
 
  private:
-  static constexpr size_t kUsualBytes = 512;
+  static constexpr size_t kUsualBytes = 768;
 
   std::string bytes_;
   bool spoiled_ = false;

@@ -53,11 +53,12 @@ def copyto(dst: Array, src: Input) -> None:
     array([[ 1.,  5.,  9.],
            [13., 17., 21.]], dtype=float32)
     """
-    if dst is not None and cache.run(_copy, (), (src,), dst, None) is not None:
+    if dst is None:
+        raise TypeError("dst must be an array, not None")
+    if cache.run(_copy, (), (src,), dst, None) is not None:
         return
-    if gpu_of([array for array in (dst, src) if is_foreign(array)]) is None:
-        if not is_usable(Host(None).output(dst)) or not (is_foreign(dst) or is_foreign(src)):
-            return _copy_between_numpy_arrays(_as_numpy(dst), _as_numpy(src))
-    elif dst is None:
-        raise TypeError("the output must be an array, not None")
-    call_converted(_copy, (), (src,), dst)
+    foreign = [array for array in (dst, src) if is_foreign(array)]
+    if foreign and (gpu_of(foreign) is not None or is_usable(Host(None).output(dst))):
+        call_converted(_copy, (), (src,), dst)
+    else:
+        _copy_between_numpy_arrays(_as_numpy(dst), _as_numpy(src))

@@ -58,8 +58,10 @@ class Recipe:
         self._slots = len(views)
         self.out = views.pop() if has_out else None
         self.inputs = views
-        self.threads = settings.threads  # may be changed before the first step
+        self.threads = settings.threads  # for the plans that follow
         self._device = device
+        self._program = _core.Program(self.handle, device is None)
+        self._program.bytes = _PLAN_BYTES
         self._results: list[int] = []
         self._staged: View | None = None  # the result, where it cannot be made in `out` itself
         if self.out is not None and not self._writable[-1]:
@@ -67,17 +69,11 @@ class Recipe:
         if self.out is not None and not self.out.is_nested:
             raise ValueError("the output array's elements overlap or are interleaved")
 
-    @functools.cached_property
+    @property
     def handle(self) -> _core.Handle:
         if self._device is None:
             return _handle(c.BACKEND_CPU, 0, self.threads, settings.reproducible)
         return _handle(c.BACKEND_CUDA, self._device, 0, settings.reproducible)
-
-    @functools.cached_property
-    def _program(self) -> _core.Program:
-        program = _core.Program(self.handle, self._device is None)
-        program.bytes = _PLAN_BYTES
-        return program
 
     def finish(self) -> _core.Program:
         if self._staged is not None and self.out is not None:
@@ -133,12 +129,7 @@ class Recipe:
         met = [view.slot for view in self.inputs if self._overlaps[view.slot] != Overlap.none]
         if out.dtype == dtype and not met:
             return out
-        if (
-            over is not None
-            and met == [over.slot]
-            and self._is_in_place(over, out)
-            and over == replace(out, slot=met[0])
-        ):
+        if over is not None and [replace(out, slot=slot) for slot in met] == [over] and self._is_in_place(over, out):
             return over
         self._staged = self.temporary(shape, dtype)
         return self._staged

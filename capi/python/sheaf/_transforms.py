@@ -138,10 +138,10 @@ class _Transform:
 def _add_transform(
     recipe: Recipe, x: View, name: str, axes: list[int], lengths: list[int], options: Sequence[Any]
 ) -> None:
-    """`name` is that of the function along one axis. `options` are its arguments from `norm` on, and then its type."""
-    norm, overwrite_x, workers, *rest = options
+    """`name` is that of the function along one axis. `options` are its other arguments, in the order of fft.py."""
+    norm, overwrite_x, workers, *own_options = options
     is_inverse, family = name.startswith("i"), name.removeprefix("i")
-    if family not in ("dct", "dst") and rest[0] is not None:
+    if family.endswith("fft") and own_options[0] is not None:
         raise NotImplementedError("Sheaf caches its own plans, and takes no other")
     if any(length < 1 for length in lengths):
         raise ValueError(f"invalid number of data points ({lengths}) specified")
@@ -151,12 +151,16 @@ def _add_transform(
     if not axes:
         if family in ("rfft", "hfft"):
             raise ValueError("at least 1 axis must be transformed")
-        recipe.returns(x) if recipe.out is None else recipe.copy(recipe.result(x.shape, x.dtype, over=x), x)
+        if recipe.out is None:
+            recipe.returns(x)
+        else:
+            recipe.copy(recipe.result(x.shape, x.dtype, over=x), x)
     elif family == "fft":
         transform.complex(x, is_inverse)
     elif family in ("dct", "dst"):
-        orthogonalize = norm == "ortho" if rest[0] is None else bool(rest[0])
-        transform.trigonometric(x, c.DCT_I if family == "dct" else c.DST_I, rest[1], is_inverse, orthogonalize)
+        orthogonalize, number = own_options
+        orthogonalize = norm == "ortho" if orthogonalize is None else bool(orthogonalize)
+        transform.trigonometric(x, c.DCT_I if family == "dct" else c.DST_I, number, is_inverse, orthogonalize)
     elif name in _FROM_HALF_SPECTRUM:
         transform.from_half_spectrum(x, conjugate=family == "hfft")
     else:
