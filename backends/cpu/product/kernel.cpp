@@ -9,7 +9,8 @@
 #include <optional>
 
 #include "backends/cpu/cholesky/core/packing-inl.hpp"
-#include "backends/cpu/product/tiling-inl.hpp"
+#include "backends/cpu/product/blocked_tiling-inl.hpp"
+#include "backends/cpu/product/lanes_tiling-inl.hpp"
 #include "backends/cpu/simd/isa.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -127,31 +128,17 @@ class LanesRounds {
     x_.pack(first, count);
     y_.pack(first, count);
     if (keeps_some || !operands_.beta.is_zero()) c_.pack(first, count);
-    const View<T> x = x_.vectors(first), c = c_.vectors(first);
-    TileJob<T> job{x,
-                   y_.vectors(first),
-                   c,
-                   x_.group_step(),
-                   y_.group_step(),
-                   c_.group_step(),
-                   ceil_div(count, kItems),
-                   operands_.alpha,
-                   operands_.beta,
-                   s.x.conjugate,
-                   s.y.conjugate,
-                   s.prefetch_work > 0 ? &prefetcher_ : nullptr};
+    const View<T> c = c_.vectors(first);
+    TileJob<T> job{x_.vectors(first),       y_.vectors(first), c,
+                   x_.group_step(),         y_.group_step(),   c_.group_step(),
+                   ceil_div(count, kItems), operands_.alpha,   operands_.beta,
+                   s.x.conjugate,           s.y.conjugate,     s.prefetch_work > 0 ? &prefetcher_ : nullptr};
     if (keeps_some) keep(c, count, done, info, false);
-
-    const Tiling<T, Complex, true> tiling(s);
-    tiling.for_each_band([&](int64_t row, int64_t vectors) HWY_ATTR SHEAF_ALWAYS_INLINE {
-      job.x.origin = x.at(row, 0);
-      job.c.origin = c.at(row, 0);
-      tiling.multiply_band(job, row, vectors, 0, s.depth);
-    });
-    for (int64_t group = 0; tiling.has_hermitian_finish() && group < job.steps; ++group) {
-      tiling.finish_hermitian(c.shifted(group * job.c_step));
+    if (s.y.is_shared()) {
+      LanesTiling<T, Complex, true>::multiply(s, job);
+    } else {
+      LanesTiling<T, Complex, false>::multiply(s, job);
     }
-
     if (keeps_some) keep(c, count, done, info, true);
     c_.unpack(first, count);
   }
@@ -192,7 +179,6 @@ template <class T, bool Complex>
 class BlockedRounds {
   using D = hn::ScalableTag<T>;
   using F = Broadcasting<D, Complex>;
-  using Tiles = Tiling<T, Complex, false>;
   static constexpr int kItems = F::kItems, kSize = F::kSize, kParts = F::kParts;
 
  public:
@@ -201,7 +187,7 @@ class BlockedRounds {
     const Batch<T, kParts> xs{x_of(s, operands), s.x.strides}, ys{y_of(s, operands), s.y.strides},
         cs{operands.c, s.c.strides};
     Prefetcher prefetcher;
-    const Tiles tiling(s);
+    const BlockedTiling<T, Complex> tiling(s);
     TileJob<T> job{{},
                    {},
                    {},
@@ -247,7 +233,7 @@ class BlockedRounds {
                                         int64_t first, int64_t last, T* scratch) {
     const View<T> packed{scratch, (last - first) * kSize, kSize};
     const int64_t rows = std::min(vectors * kItems, s.rows - row);
-    T* lines[Tiles::kMostVectors * kItems];
+    T* lines[ProductTiles<T, Complex, true>::kMostVectors * kItems];
     for (int64_t i = 0; i < vectors * kItems; ++i) lines[i] = x.origin + (row + std::min(i, rows - 1)) * x.row;
     const int64_t from = s.x.part == Part::upper || s.has_upper_factor ? std::max(first, row) : first;
     const int64_t to = s.x.part == Part::lower ? std::min(last, row + rows) : last;

@@ -135,7 +135,9 @@ std::optional<CostedSchedule> lanes_schedule(const ProductProblem& problem, cons
   place(s.c, s.rows * s.cols * (s.mirrors ? 2 : 1));
 
   const bool prefetches = prefetching_pays_off(s, machine);
-  const int64_t fitting = round_bytes(prefetches, machine) / (elements(s) * machine.vector_bytes);
+  // Starting a tile costs more than its misses in the first-level cache do, so rounds that pack nothing are longer.
+  const int64_t stretch = prefetches || s.x.packed || s.y.packed || s.c.packed ? 1 : 6;
+  const int64_t fitting = stretch * round_bytes(prefetches, machine) / (elements(s) * machine.vector_bytes);
   // Interleaved storage that comes from memory is slow in runs of less than a few cache lines.
   const int64_t least = prefetches && !s.c.packed ? 4 * kCacheLineBytes / machine.vector_bytes : 1;
   const int64_t most = ceil_div(std::min<int64_t>(s.count, kMostMatricesPerRound), lanes);

@@ -36,13 +36,33 @@ struct TileJob {
 };
 
 // What differs between them.
+template <class T>
 struct TileShape {
   int32_t last_reals;  // that are in use in the last row of vectors
-  // Null, unless the diagonal of a triangular C crosses the tile. Then wanted[j − r·rows_per_vector] has a bit for each
-  // lane that is written in vector r of column j.
-  int32_t rows_per_vector = 0;
+  // With fast masks, for a tile inside one matrix that the diagonal of a triangular C crosses: wanted[j − r·(rows in a
+  // vector)] has a bit for each lane that is written in vector r of column j.
   const uint16_t* wanted = nullptr;
+  // For a tile in lanes: where in C its conjugate transpose is written too.
+  T* mirror = nullptr;
 };
+
+// How many of `left` rows or columns the next tile takes. The last two are of about one size, so that none is tiny.
+constexpr int64_t next_tile_size(int64_t left, int64_t most) {
+  return left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
+}
+
+// Returns addend + scalar·number. A scalar without an imaginary part multiplies as a real number.
+template <class F>
+HWY_INLINE typename F::V add_scaled(typename F::V addend, ProductScalar scalar, typename F::V number) {
+  using T = typename F::T;
+  const typename F::D d;
+  addend = hn::MulAdd(number, hn::Set(d, static_cast<T>(scalar.re)), addend);
+  if constexpr (F::kComplex) {
+    const auto imaginary = hn::Mul(hn::Set(d, static_cast<T>(scalar.im)), F::conjugator());
+    if (scalar.im != 0) addend = hn::NegMulAdd(hn::Reverse2(d, number), imaginary, addend);
+  }
+  return addend;
+}
 
 // With Broadcasts, each element of Y multiplies all lanes. Without, Y holds vectors as X does.
 template <class T, bool Complex, bool Broadcasts>
@@ -54,30 +74,45 @@ class ProductTiles {
  public:
   // The sums take three quarters of the registers. The fallback instruction sets get fewer tiles, for a shorter build,
   // and so do vectors of Y, whose loads would outnumber the products of a wide tile.
-  static constexpr TileLimits kLimits{!kHas32Registers ? 2
-                                      : Complex        ? 3
-                                                       : 4,
-                                      !kHasFusedMultiplyAdd ? 2
-                                      : Broadcasts          ? (Complex ? 8 : 12)
-                                                            : (Complex ? 4 : 6),
+  static constexpr int kMostVectors = kHas32Registers ? (Complex ? 3 : 4) : 2;
+  static constexpr int kMostPairedCols = Complex ? 4 : 6;
+  static constexpr TileLimits kLimits{kMostVectors, kHasFusedMultiplyAdd ? (Broadcasts ? 2 : 1) * kMostPairedCols : 2,
                                       (kHas32Registers ? 24 : 12) / F::kParts};
+  static constexpr int kLargestTriangle = !kHasFusedMultiplyAdd ? 2 : (kHas32Registers ? 6 : 4) - (Complex ? 2 : 0);
 
-  // Uses only the real parts of the scalars.
-  using Multiply = void (*)(const TileJob<T>& job, const T* x, const T* y, T* c, int64_t depth, const TileShape& shape);
+  using Multiply = void (*)(const TileJob<T>& job, const T* x, const T* y, T* c, int64_t depth,
+                            const TileShape<T>& shape);
 
-  static Multiply of_size(int64_t rows, int64_t cols) {
-    static constexpr auto kTable = table(std::make_index_sequence<size_t{kLimits.most_vectors} * kLimits.most_cols>());
-    return kTable[(rows - 1) * kLimits.most_cols + cols - 1];
+  static Multiply rectangle(int64_t vectors, int64_t cols) {
+    static constexpr auto kTable =
+        rectangles(std::make_index_sequence<size_t{kLimits.most_vectors} * kLimits.most_cols>());
+    return kTable[(vectors - 1) * kLimits.most_cols + cols - 1];
+  }
+
+  // For matrices in lanes: the lower triangle of a block on the diagonal of a Hermitian C.
+  static Multiply triangle(int64_t order) {
+    static constexpr auto kTable = triangles(std::make_index_sequence<kLargestTriangle>());
+    return kTable[order - 1];
+  }
+
+  // As kLimits.cols_for, whose division would take as long as a small tile.
+  static int64_t most_cols(int64_t vectors) {
+    static constexpr int kTable[] = {kLimits.cols_for(1), kLimits.cols_for(2), kLimits.cols_for(3),
+                                     kLimits.cols_for(4)};
+    return kTable[vectors - 1];
   }
 
  private:
-  static constexpr bool kMasksLastRow = Broadcasts && kHasMasks;
-  static constexpr bool kMasksCutVectors = Broadcasts && kHasFastMasks;
+  template <size_t... Index>
+  static constexpr std::array<Multiply, sizeof...(Index)> rectangles(std::index_sequence<Index...> /*indices*/) {
+    constexpr int kCols = kLimits.most_cols;
+    return {
+        multiply<Index / kCols + 1, std::min<int>(Index % kCols + 1, kLimits.cols_for(Index / kCols + 1)), false>...};
+  }
 
   template <size_t... Index>
-  static constexpr std::array<Multiply, sizeof...(Index)> table(std::index_sequence<Index...> /*indices*/) {
-    return {multiply<Index / kLimits.most_cols + 1,
-                     std::min<int>(Index % kLimits.most_cols + 1, kLimits.cols_for(Index / kLimits.most_cols + 1))>...};
+  static constexpr std::array<Multiply, sizeof...(Index)> triangles(std::index_sequence<Index...> /*indices*/) {
+    return {multiply<Index + 1, Index + 1, true>...};
   }
 
   template <bool Imaginary>
@@ -91,75 +126,105 @@ class ProductTiles {
     }
   }
 
+  // GCC would load a vector again for each of its uses, and small tiles would then wait for their loads.
+  template <bool IsUsedAgain>
+  static HWY_INLINE V kept(V vector) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+    if constexpr (IsUsedAgain) asm("" : "+v"(vector.raw));
+#endif
+    return vector;
+  }
+
   static HWY_INLINE V alternating(T even, T odd) { return hn::OddEven(hn::Set(D(), odd), hn::Set(D(), even)); }
 
-  template <int Rows, int Cols>
-  static void multiply(const TileJob<T>& job, const T* x, const T* y, T* c, int64_t depth, const TileShape& shape) {
+  template <int Rows, int Cols, bool Triangle>
+  static void multiply(const TileJob<T>& job, const T* x, const T* y, T* c, int64_t depth, const TileShape<T>& shape) {
+    constexpr bool kMayBeInOneMatrix = Broadcasts && !Triangle;
     const auto last_lanes = hn::FirstN(D(), shape.last_reals);
     const bool is_partial = shape.last_reals < F::kLanes;
     const auto load = [&](int r, const T* from) HWY_ATTR SHEAF_ALWAYS_INLINE {
-      if constexpr (kMasksLastRow) {
+      if constexpr (kMayBeInOneMatrix && kHasMasks) {
         if (r == Rows - 1) return hn::MaskedLoad(last_lanes, D(), from);
       }
       return F::load(from);
     };
-    const auto store = [&](int r, V value, T* to) HWY_ATTR SHEAF_ALWAYS_INLINE {
-      // AVX2's masked store is slow, so it is used only where it must be.
-      if constexpr (kMasksLastRow) {
+    const auto store = [&](int r, int /*j*/, V value, T* to) HWY_ATTR SHEAF_ALWAYS_INLINE {
+      if constexpr (kMayBeInOneMatrix && kHasMasks) {
         if (r == Rows - 1 && (kHasFastMasks || is_partial)) return hn::BlendedStore(value, last_lanes, D(), to);
       }
       F::store(value, to);
     };
 
-    for (int64_t left = job.steps; left > 0; --left, x += job.x_step, y += job.y_step, c += job.c_step) {
+    for (int64_t step = 0, offset = 0; step < job.steps;
+         ++step, x += job.x_step, y += job.y_step, offset += job.c_step) {
       if (HWY_UNLIKELY(job.prefetcher != nullptr)) job.prefetcher->report(1);
       typename F::Sum sums[Rows][Cols];
       accumulate<Rows, Cols>(job, x, y, depth, load, sums);
+      scale(job, sums);
 
-      // Conjugating a factor only changes the signs with which the two kinds of sum enter the result.
-      const auto alpha = static_cast<T>(job.alpha.re);
-      const T by_x = job.conjugate_x ? -alpha : alpha, by_y = job.conjugate_y ? -alpha : alpha;
-      const V straight = Complex ? alternating(alpha, by_x) : hn::Set(D(), alpha);
-      const V crossed = alternating(job.conjugate_y ? by_x : -by_x, by_y);
-      // Calls visit(r, j, that result, where it belongs).
-      const auto for_each_result = [&](const auto& visit) HWY_ATTR SHEAF_ALWAYS_INLINE {
-        const int64_t c_row = job.c.row, c_col = job.c.col;
-        T* to = opaque(c);
-        SHEAF_UNROLLED for (int j = 0; j < Cols; ++j, to = opaque(to + c_col)) {
-          SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) visit(r, j, sums[r][j].straight, to + r * c_row);
-        }
-      };
-      if (Complex || alpha != 1) {
-        SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) {
-          SHEAF_UNROLLED for (int j = 0; j < Cols; ++j) {
-            V& value = sums[r][j].straight;
-            value = hn::Mul(value, straight);
-            if constexpr (Complex) value = hn::MulAdd(hn::Reverse2(D(), sums[r][j].crossed), crossed, value);
-          }
-        }
-      }
+      // Calls visit(r, j, that result, its place in the matrix at `to`). The compiler drops sums that are never
+      // visited.
+      const auto for_each_result = [&](T* to, int64_t row, int64_t col, const auto& visit)
+                                       HWY_ATTR SHEAF_ALWAYS_INLINE {
+                                         SHEAF_UNROLLED for (int j = 0; j < Cols; ++j, to = opaque(to + col)) {
+                                           SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) {
+                                             if (!Triangle || r >= j) visit(r, j, sums[r][j].straight, to + r * row);
+                                           }
+                                         }
+                                       };
       // All of C is loaded before any is stored, since a load waits for a masked store that it overlaps.
-      if (job.beta.re != 0) {
-        const V beta = hn::Set(D(), static_cast<T>(job.beta.re));
-        for_each_result([&](int r, int, V& value, T* to)
-                            HWY_ATTR SHEAF_ALWAYS_INLINE { value = hn::MulAdd(load(r, to), beta, value); });
+      if (const ProductScalar beta = job.beta; beta.re != 0 || (Complex && beta.im != 0)) {
+        for_each_result(c + offset, job.c.row, job.c.col,
+                        [&](int r, int /*j*/, V& value, T* to)
+                            HWY_ATTR SHEAF_ALWAYS_INLINE { value = add_scaled<F>(value, beta, load(r, to)); });
       }
-      if (shape.wanted == nullptr) {
-        for_each_result([&](int r, int, V value, T* to) HWY_ATTR SHEAF_ALWAYS_INLINE { store(r, value, to); });
-        continue;
+      if constexpr (Triangle && Complex) {
+        SHEAF_UNROLLED for (int j = 0; j < Cols; ++j) sums[j][j].straight =
+            hn::OddEven(hn::Zero(D()), sums[j][j].straight);
       }
-      const uint16_t* const wanted = shape.wanted;
-      const int64_t rows_per_vector = shape.rows_per_vector;
-      for_each_result([&](int r, int j, V value, T* to) HWY_ATTR SHEAF_ALWAYS_INLINE {
-        const uint16_t* const bits = wanted + j - r * rows_per_vector;
-        if constexpr (kMasksCutVectors) {
-          const auto lanes = hn::LoadMaskBits(D(), reinterpret_cast<const uint8_t*>(bits));
-          hn::BlendedStore(value, r == Rows - 1 ? hn::And(lanes, last_lanes) : lanes, D(), to);
-        } else if (*bits != 0) {
-          F::store(value, to);
+      if constexpr (kMayBeInOneMatrix && kHasFastMasks) {
+        if (const uint16_t* const wanted = shape.wanted) {
+          for_each_result(
+              c + offset, job.c.row, job.c.col, [&](int r, int j, V value, T* to) HWY_ATTR SHEAF_ALWAYS_INLINE {
+                const auto lanes = hn::LoadMaskBits(D(), reinterpret_cast<const uint8_t*>(wanted + j - r * F::kItems));
+                hn::BlendedStore(value, r == Rows - 1 ? hn::And(lanes, last_lanes) : lanes, D(), to);
+              });
+          continue;
         }
+      }
+      for_each_result(c + offset, job.c.row, job.c.col, store);
+      // Tiles beside the diagonal are never larger than its blocks, so the others need no code for this.
+      if constexpr (Cols <= kLargestTriangle) {
+        if (shape.mirror == nullptr) continue;
+        for_each_result(shape.mirror + offset, job.c.col, job.c.row,
+                        [&](int r, int j, V value, T* to) HWY_ATTR SHEAF_ALWAYS_INLINE {
+                          if constexpr (Complex) value = hn::Xor(value, alternating(0, T{-0.0}));
+                          if (!Triangle || r > j) F::store(value, to);
+                        });
+      }
+    }
+  }
+
+  // Leaves alpha times each sum in its `straight` part. Conjugating a factor only changes the signs of the two parts.
+  template <int Rows, int Cols>
+  static HWY_INLINE void scale(const TileJob<T>& job, typename F::Sum (&sums)[Rows][Cols]) {
+    const auto for_each_sum = [&](const auto& visit) HWY_ATTR SHEAF_ALWAYS_INLINE {
+      SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) {
+        SHEAF_UNROLLED for (int j = 0; j < Cols; ++j) visit(sums[r][j].straight, sums[r][j].crossed);
+      }
+    };
+    const ProductScalar alpha = job.alpha;
+    if constexpr (Complex) {
+      const T by_x = job.conjugate_x ? -1 : 1, by_y = job.conjugate_y ? -1 : 1;
+      const V straight_signs = alternating(1, by_x), crossed_signs = alternating(job.conjugate_y ? by_x : -by_x, by_y);
+      for_each_sum([&](V& straight, V crossed) HWY_ATTR SHEAF_ALWAYS_INLINE {
+        straight = hn::MulAdd(hn::Reverse2(D(), crossed), crossed_signs, hn::Mul(straight, straight_signs));
       });
     }
+    if (alpha.re == 1 && (!Complex || alpha.im == 0)) return;
+    for_each_sum([&](V& straight, V /*crossed*/) HWY_ATTR SHEAF_ALWAYS_INLINE {
+      straight = add_scaled<F>(hn::Set(D(), T{-0.0}), alpha, straight);
+    });
   }
 
   template <int Rows, int Cols, class Load>
@@ -175,14 +240,14 @@ class ProductTiles {
     SHEAF_UNROLLED for (int p = 0; p < kPointers; ++p) columns[p] = y + 4 * p * y_col;
     for (int64_t k = depth; k > 0; --k, x = opaque(x + x_depth)) {
       V vectors[Rows];
-      SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) vectors[r] = load(r, x + r * x_row);
+      SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) vectors[r] = kept<(Cols > 1)>(load(r, x + r * x_row));
       SHEAF_UNROLLED for (int j = 0; j < Cols; ++j) {
         const T* const element = columns[j / 4] + j % 4 * y_col;
-        const V re = coefficient<false>(element);
+        const V re = kept<(Rows > 1)>(coefficient<false>(element));
         SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) sums[r][j].straight =
             hn::MulAdd(vectors[r], re, sums[r][j].straight);
         if constexpr (Complex) {
-          const V im = coefficient<true>(element);
+          const V im = kept<(Rows > 1)>(coefficient<true>(element));
           SHEAF_UNROLLED for (int r = 0; r < Rows; ++r) sums[r][j].crossed =
               hn::MulAdd(vectors[r], im, sums[r][j].crossed);
         }
