@@ -18,7 +18,13 @@ Row = dict[str, str]
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
 TYPES = ["f32", "f64", "c32", "c64", "f16", "bf16"]
 MARKERS = "os^Dv<"
-SIZE_NAMES = {"fft": "points of one transform", "matrix": "elements of one matrix", "cholesky": "order"}
+SIZE_NAMES = {
+    "fft": "points of one transform",
+    "matrix": "elements of one matrix",
+    "cholesky": "order",
+    "factor": "order",
+    "product": "longest side",
+}
 NO_PEERS = ("sheaf", "copy", "real-fft")  # Sheaf, and the limits that are timed beside it
 IN_MEMORY_GIGABYTES = 0.03
 

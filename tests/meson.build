@@ -39,7 +39,7 @@ support_library = static_library(
   'support/region.cpp', 'support/sweep.cpp', 'support/trial.cpp',
   'support/spectral/cases.cpp', 'support/spectral/generators.cpp', 'support/spectral/oracle.cpp',
   'support/spectral/trials.cpp', 'fuzz/spectral.cpp',
-  'fuzz/blas.cpp', 'fuzz/descriptors.cpp', 'fuzz/fuzz.cpp',
+  'fuzz/blas.cpp', 'fuzz/descriptors.cpp', 'fuzz/fuzz.cpp', 'fuzz/linear_blas.cpp',
   cpp_args: test_args + '-ftree-vectorize',
   include_directories: test_includes,
   override_options: as_one_file + 'optimization=2',

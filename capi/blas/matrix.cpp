@@ -11,7 +11,6 @@ using namespace sheaf::impl::blas;
 
 namespace {
 
-constexpr Names kC{"c", "ldc", "stride_c", "incc"};
 constexpr Names kOldAB{"ab", "lda", "stride", "inca"}, kNewAB{"ab", "ldb", "stride", "incb"};
 
 using Scalars = std::array<sheaf_scalar, 2>;
@@ -20,8 +19,6 @@ Scalars scalars_of(const MatrixArguments& arguments, int64_t group) {
   const auto of = [&](const sheaf_scalar* scalars) { return scalars != nullptr ? scalars[group] : kOne; };
   return {of(arguments.alpha[0]), of(arguments.alpha[1])};
 }
-
-bool is_zero(sheaf_scalar scalar) { return scalar.re == 0 && scalar.im == 0; }
 
 // `rows` and `cols` are as stored. A source that is scaled by zero is never read, so its steps may be anything.
 void add_source(MatrixRequest& request, const Format& format, const Names& names, CheckedOp op, int64_t rows,

@@ -11,6 +11,8 @@ inline int64_t checked_size(const char* name, int64_t size) {
   return size;
 }
 
+inline bool is_zero(sheaf_scalar scalar) { return scalar.re == 0 && scalar.im == 0; }
+
 // What the operands of one call have in common.
 struct Format {
   Format(int32_t dtype, int32_t layout)
@@ -41,7 +43,8 @@ struct Format {
 struct Names {
   const char *data, *ld, *stride, *inc;
 };
-inline constexpr Names kA{"a", "lda", "stride_a", "inca"}, kB{"b", "ldb", "stride_b", "incb"};
+inline constexpr Names kA{"a", "lda", "stride_a", "inca"}, kB{"b", "ldb", "stride_b", "incb"},
+    kC{"c", "ldc", "stride_c", "incc"};
 
 struct Steps {
   int64_t ld;

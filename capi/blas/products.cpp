@@ -11,8 +11,6 @@ using namespace sheaf::impl::blas;
 
 namespace {
 
-constexpr Names kC{"c", "ldc", "stride_c", "incc"};
-
 // Calls run(planner, format) with a planner whose plans live on the stack.
 template <class Run>
 sheaf_status plan_and_run(const sheaf_handle* handle, int32_t dtype, int32_t layout, int64_t batch_size,
@@ -33,9 +31,13 @@ void run_call(const Planner& planner, const PlannedCall<Problem>& call, void* st
   if (call.plan) execute(planner.backend(), *call.plan, call.operands, {{stream}});
 }
 
-// `rows` and `cols` are those after the op.
+sheaf_scalar value_of(const sheaf_scalar* scalar) { return scalar != nullptr ? *scalar : kOne; }
+
+// `rows` and `cols` are those after the op. With an alpha of zero the source is never read, so its steps may be
+// anything, and it stays empty.
 void check_source(MatrixRequest::Source& source, const Format& format, const Names& names, CheckedOp op, int64_t rows,
-                  int64_t cols, const Steps& steps) {
+                  int64_t cols, const Steps& steps, sheaf_scalar alpha) {
+  if (is_zero(alpha)) return;
   check_operand(source, Use::read, format, names, op.transposes ? cols : rows, op.transposes ? rows : cols, steps,
                 op.transposes);
   source.conjugate = format.type.complex && op.conjugates;
@@ -44,7 +46,7 @@ void check_source(MatrixRequest::Source& source, const Format& format, const Nam
 // B = alpha·B.
 PlannedCall<MatrixProblem> plan_scaling(const Planner& planner, const CheckedBatch& b, sheaf_scalar alpha, void* data) {
   MatrixProblem scaling = BatchCopy{b.type, b.count, b.rows, b.cols, b.strides, b.strides}.problem();
-  if (alpha.re == 0 && alpha.im == 0) scaling.sources = {};
+  if (is_zero(alpha)) scaling.sources = {};
   return {planner.plan_child(scaling), copy_operands(data, data, alpha)};
 }
 
@@ -68,14 +70,14 @@ sheaf_status sheaf_trsm_batch(sheaf_handle* handle, int32_t dtype, int32_t layou
                               int64_t batch_size, void* stream) {
   return plan_and_run(handle, dtype, layout, batch_size, [&](const Planner& planner, const Format& format) {
     const CheckedTriangularSolve solve({"side", "uplo", "trans", "diag"}, side, uplo, trans, diag);
+    const sheaf_scalar scale = value_of(alpha);
     const int64_t order = solve.from_right ? n : m;
     FactorRequest request;
     check_operand(request.b, Use::written, format, kB, checked_size("m", m), checked_size("n", n), {ldb, stride_b});
-    check_operand(request.a, Use::read, format, kA, order, order, {lda, stride_a});
-    const sheaf_scalar scale = alpha != nullptr ? *alpha : kOne;
+    if (!is_zero(scale)) check_operand(request.a, Use::read, format, kA, order, order, {lda, stride_a});
     if (scale.im != 0 && !format.type.complex) refuse("alpha.im is ", scale.im, ", but must be 0 for a real type");
     if (request.b.empty()) return;
-    if (scale.re == 0 && scale.im == 0) {
+    if (is_zero(scale)) {
       check_arguments(planner.backend(), {{request.b, b, true}});
       return run_call(planner, plan_scaling(planner, request.b, scale, b), stream);
     }
@@ -100,8 +102,8 @@ sheaf_status sheaf_gemm_batch(sheaf_handle* handle, int32_t dtype, int32_t layou
   return plan_and_run(handle, dtype, layout, batch_size, [&](const Planner& planner, const Format& format) {
     ProductRequest request;
     check_operand(request.c, Use::written, format, kC, checked_size("m", m), checked_size("n", n), {ldc, stride_c});
-    check_source(request.a, format, kA, {"transa", transa}, m, checked_size("k", k), {lda, stride_a});
-    check_source(request.b, format, kB, {"transb", transb}, k, n, {ldb, stride_b});
+    check_source(request.a, format, kA, {"transa", transa}, m, checked_size("k", k), {lda, stride_a}, value_of(alpha));
+    check_source(request.b, format, kB, {"transb", transb}, k, n, {ldb, stride_b}, value_of(alpha));
     run_call(planner, plan_call(planner, request, {alpha, beta, a, b, c, nullptr}), stream);
   });
 }
@@ -115,7 +117,7 @@ sheaf_status sheaf_herk_batch(sheaf_handle* handle, int32_t dtype, int32_t layou
     request.shape = ProductShape::lower_c;
     request.transposed = is_upper("uplo", uplo);
     check_operand(request.c, Use::written, format, kC, checked_size("n", n), n, {ldc, stride_c});
-    check_source(request.a, format, kA, {"trans", trans}, n, checked_size("k", k), {lda, stride_a});
+    check_source(request.a, format, kA, {"trans", trans}, n, checked_size("k", k), {lda, stride_a}, value_of(alpha));
     request.b = request.a;
     request.b.transpose();
     request.b.conjugate = format.type.complex && !request.a.conjugate;

@@ -24,23 +24,4 @@ inline DescribeBatch any_usual_layout(Random& random) {
   return random.pick({sheaf_row_major, sheaf_col_major, sheaf_interleaved});
 }
 
-// A batch as a BLAS-style call takes it, with gaps after its lines and its matrices.
-struct BlasBatch {
-  BlasBatch(int32_t layout, sheaf_matrix_batch& batch) {
-    const bool by_rows = layout == SHEAF_LAYOUT_ROW_MAJOR;
-    ld = (by_rows ? batch.cols : batch.rows) + 2;
-    stride = ld * (by_rows ? batch.rows : batch.cols) + 3;
-    batch.addressing = SHEAF_STRIDED;
-    set_strides(batch, {stride, by_rows ? ld : 1, by_rows ? 1 : ld});
-  }
-
-  int64_t ld, stride;
-};
-
-// Runs a case by `call`, in place of a plan.
-inline void check_call(sheaf_handle* handle, const Case& test_case, const Trial::Caller& call) {
-  INFO(to_text(test_case));
-  REQUIRE(make_trial(test_case)->execute(handle, call, 0, {}).complaint() == "");
-}
-
 }  // namespace sheaf::test

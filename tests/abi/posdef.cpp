@@ -100,26 +100,6 @@ TEST_CASE("Empty posdef work", "[posdef]") {
   CHECK(sweep.check(inverses(SHEAF_F32, 2, 0)) == "");
 }
 
-TEST_CASE("sheaf_potri_batch", "[posdef]") {
-  const HandlePtr handle = open_handle();
-  Random random(settings().seed);
-  for (int done = 0; done < settings().scaled(60); ++done) {
-    const int32_t layout = random.pick({SHEAF_LAYOUT_ROW_MAJOR, SHEAF_LAYOUT_COL_MAJOR});
-    CholeskyCase potri = inverses(kArithmeticTypes[done % 4], batch_size(random, 20), batch_size(random, 20));
-    potri.flags = SHEAF_FACTORED | SHEAF_IN_PLACE;
-    potri.triangle = random.pick({SHEAF_LOWER, SHEAF_UPPER});
-    potri.null_info = random.chance(30);
-    potri.failing_percent = 10;
-    const BlasBatch a(layout, potri.a);
-    potri.inverse = potri.a;
-    potri.inverse_over_a = true;
-    check_call(handle.get(), potri, [&](Trial::Pointers data, const sheaf_launch*) {
-      return sheaf_potri_batch(handle.get(), potri.a.dtype, layout, potri.triangle, potri.a.rows, data[0], a.ld,
-                               a.stride, potri.a.count, static_cast<int32_t*>(data[2]), nullptr);
-    });
-  }
-}
-
 TEST_CASE("Posdef descriptors that are refused", "[posdef][refusals]") {
   using Desc = sheaf_posdef_desc;
   CholeskyCase density = gaussian_densities(SHEAF_COMPLEX_F32, 2, 3, 4);

@@ -58,32 +58,6 @@ TEST_CASE("Interleaved storage is nested, in whole cache lines that spread over 
   }
 }
 
-TEST_CASE("sheaf_gemm_batch and sheaf_herk_batch", "[product]") {
-  const HandlePtr handle = open_handle();
-  Random random(settings().seed);
-  for (int done = 0; done < settings().scaled(200); ++done) {
-    auto product = std::get<ProductCase>(random_product(random, 1000));
-    product.flags = product.triangle_a = 0;
-    if (!product.b_is_a) product.triangle_c = 0;
-    product.failing_percent.reset();
-    const int32_t layout = random.pick({SHEAF_LAYOUT_ROW_MAJOR, SHEAF_LAYOUT_COL_MAJOR});
-    const BlasBatch a(layout, product.a), b(layout, product.b), c(layout, product.c);
-    const sheaf_scalar* alpha = product.alpha ? &*product.alpha : nullptr;
-    const sheaf_scalar* beta = product.beta ? &*product.beta : nullptr;
-    const int64_t depth = op_transposes(product.op_a) ? product.a.rows : product.a.cols;
-    check_call(handle.get(), product, [&](Trial::Pointers data, const sheaf_launch*) {
-      if (product.b_is_a) {
-        return sheaf_herk_batch(handle.get(), product.c.dtype, layout, product.triangle_c, product.op_a, product.c.rows,
-                                depth, alpha, data[0], a.ld, a.stride, beta, data[2], c.ld, c.stride, product.c.count,
-                                nullptr);
-      }
-      return sheaf_gemm_batch(handle.get(), product.c.dtype, layout, product.op_a, product.op_b, product.c.rows,
-                              product.c.cols, depth, alpha, data[0], a.ld, a.stride, data[1], b.ld, b.stride, beta,
-                              data[2], c.ld, c.stride, product.c.count, nullptr);
-    });
-  }
-}
-
 TEST_CASE("Product descriptors that are refused", "[product][refusals]") {
   using Desc = sheaf_product_desc;
   const Planning planning(sheaf_product_plan_create, products(SHEAF_F32, 2, 3, 4, 5).descriptor());

@@ -325,7 +325,12 @@ TEST_CASE("Ten times the batch needs no more workspace", "[promises]") {
                              in_place(dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F16, {count, 1000})),
                              in_place(transposition(SHEAF_F32, count, 30, 50)),
                              systems(SHEAF_F64, count, 16, 4),
-                             kept};
+                             kept,
+                             gaussian_densities(SHEAF_F64, count, 200, 3),
+                             gaussian_densities(SHEAF_F32, 3, 200, count),
+                             inverses(SHEAF_F32, count, 200),
+                             triangular_systems(SHEAF_F64, count, 16, 40),
+                             products(SHEAF_COMPLEX_F32, count, 40, 50, 60)};
   };
   // So many that a device's chunks are full too.
   const std::vector<Case> usual = cases(2'000'000), tenfold = cases(20'000'000);

@@ -312,8 +312,8 @@ TEST_CASE("Handle and memory calls that are refused", "[refusals]") {
 TEST_CASE("Corrupted calls are refused or right", "[refusals]") {
   const HandlePtr handle = open_handle();
   Random random(settings().seed);
-  for (const auto fuzz : {fuzz_descriptor, fuzz_blas}) {
-    const int count = settings().scaled(fuzz == fuzz_blas ? 3000 : 9000);
+  for (const auto fuzz : {fuzz_descriptor, fuzz_blas, fuzz_linear_blas}) {
+    const int count = settings().scaled(fuzz == fuzz_descriptor ? 9000 : 3000);
     std::array<int, 3> tally{};
     for (int done = 0; done < count; ++done) {
       const Verdict verdict = fuzz(handle.get(), random);

@@ -37,25 +37,6 @@ TEST_CASE("One triangle with very many right-hand sides", "[triangular]") {
   CHECK(sweep.sample(triangular_systems(SHEAF_F32, 1, 1, 524'283)) == "");
 }
 
-TEST_CASE("sheaf_trsm_batch", "[triangular]") {
-  const HandlePtr handle = open_handle();
-  Random random(settings().seed);
-  for (int done = 0; done < settings().scaled(150); ++done) {
-    auto solve = std::get<TriangularCase>(random_triangular(random, 1000));
-    const int32_t layout = random.pick({SHEAF_LAYOUT_ROW_MAJOR, SHEAF_LAYOUT_COL_MAJOR});
-    const std::optional<sheaf_scalar> alpha = random_scalar(random, Format::of(solve.a.dtype).complex);
-    solve.alpha = alpha.value_or(solve.alpha);
-    solve.failing_percent.reset();
-    const BlasBatch a(layout, solve.a), b(layout, solve.b);
-    check_call(handle.get(), solve, [&](Trial::Pointers data, const sheaf_launch*) {
-      const bool reads_a = solve.alpha.re != 0 || solve.alpha.im != 0;
-      return sheaf_trsm_batch(handle.get(), solve.a.dtype, layout, solve.side, solve.triangle, solve.op, solve.diagonal,
-                              solve.b.rows, solve.b.cols, alpha ? &*alpha : nullptr, reads_a ? data[0] : nullptr, a.ld,
-                              a.stride, data[1], b.ld, b.stride, solve.b.count, nullptr);
-    });
-  }
-}
-
 TEST_CASE("Triangular descriptors that are refused", "[triangular][refusals]") {
   using Desc = sheaf_triangular_desc;
   const Planning planning(sheaf_triangular_plan_create, triangular_systems(SHEAF_F32, 2, 3, 4).descriptor());

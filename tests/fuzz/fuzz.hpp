@@ -16,6 +16,7 @@ struct Verdict {
 
 Verdict fuzz_descriptor(sheaf_handle* handle, Random& random);
 Verdict fuzz_blas(sheaf_handle* handle, Random& random);
+Verdict fuzz_linear_blas(sheaf_handle* handle, Random& random);
 
 // The arguments of one call.
 class Corruptible {

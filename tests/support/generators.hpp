@@ -18,6 +18,7 @@ void choose_fft_shape(Random& random, int64_t most, FftCase& fft);
 int64_t batch_size(Random& random, int64_t most);
 // Dense, with any nested strides, or behind pointers.
 sheaf_matrix_batch random_batch(Random& random, int32_t dtype, int64_t count, int64_t rows, int64_t cols);
+int32_t random_op(Random& random);
 std::optional<sheaf_scalar> random_scalar(Random& random, bool complex);
 // An input need not be nested: it may repeat, or overlap itself as the frames of a signal do.
 void loosen(Random& random, Extents& strides, uint32_t& flags);

@@ -54,4 +54,10 @@ inline ProductCase products(int32_t dtype, int64_t count, int64_t rows, int64_t 
 inline bool op_transposes(int32_t op) { return op == SHEAF_OP_TRANSPOSE || op == SHEAF_OP_CONJ_TRANSPOSE; }
 inline bool op_conjugates(int32_t op) { return op == SHEAF_OP_CONJUGATE || op == SHEAF_OP_CONJ_TRANSPOSE; }
 
+// The op that gives the conjugate transpose of what `op` gives.
+inline int32_t adjoint_of(int32_t op) {
+  if (op_transposes(op)) return op_conjugates(op) ? SHEAF_OP_NONE : SHEAF_OP_CONJUGATE;
+  return op_conjugates(op) ? SHEAF_OP_TRANSPOSE : SHEAF_OP_CONJ_TRANSPOSE;
+}
+
 }  // namespace sheaf::test

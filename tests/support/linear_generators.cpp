@@ -11,10 +11,6 @@ int32_t any_arithmetic_type(Random& random) {
   return random.pick({SHEAF_F32, SHEAF_F64, SHEAF_COMPLEX_F32, SHEAF_COMPLEX_F64});
 }
 
-int32_t any_op(Random& random) {
-  return random.pick({SHEAF_OP_NONE, SHEAF_OP_NONE, SHEAF_OP_TRANSPOSE, SHEAF_OP_CONJ_TRANSPOSE, SHEAF_OP_CONJUGATE});
-}
-
 std::optional<int> any_failures(Random& random) {
   return random.chance(50) ? std::nullopt : std::optional(random.pick({0, 5, 30, 100}));
 }
@@ -67,6 +63,10 @@ class Batches {
 
 }  // namespace
 
+int32_t random_op(Random& random) {
+  return random.pick({SHEAF_OP_NONE, SHEAF_OP_NONE, SHEAF_OP_TRANSPOSE, SHEAF_OP_CONJ_TRANSPOSE, SHEAF_OP_CONJUGATE});
+}
+
 Case random_posdef(Random& random, int64_t most) {
   const auto plain = std::get<CholeskyCase>(random_cholesky(random, most));
   CholeskyCase posdef = plain;
@@ -112,7 +112,7 @@ Case random_triangular(Random& random, int64_t most) {
   const int extreme = Format::of(dtype).precision == SHEAF_F32 ? 90 : 900;
   TriangularCase solve{.side = random.pick({SHEAF_LEFT, SHEAF_RIGHT}),
                        .triangle = random.pick({SHEAF_LOWER, SHEAF_UPPER}),
-                       .op = any_op(random),
+                       .op = random_op(random),
                        .diagonal = random.chance(25) ? SHEAF_UNIT_DIAGONAL : SHEAF_NON_UNIT_DIAGONAL,
                        .failing_percent = any_failures(random),
                        .ill_conditioned = random.chance(20),
@@ -130,8 +130,8 @@ Case random_product(Random& random, int64_t most) {
   const int form = random.pick({'-', '-', 'a', 'c', 'c'});
   const bool complex_scalars = Format::of(dtype).complex && form != 'c';
   ProductCase product{.flags = form == 'c' && random.chance(50) ? uint32_t{SHEAF_BOTH_TRIANGLES} : 0,
-                      .op_a = any_op(random),
-                      .op_b = any_op(random),
+                      .op_a = random_op(random),
+                      .op_b = random_op(random),
                       .triangle_a = form == 'a' ? triangle : 0,
                       .triangle_c = form == 'c' ? triangle : 0,
                       .alpha = random_scalar(random, complex_scalars),
@@ -151,11 +151,7 @@ Case random_product(Random& random, int64_t most) {
     return batches.input(used_rows, used_cols, product.flags);
   };
   product.a = input(product.op_a, rows, depth);
-  if (product.b_is_a) {
-    product.op_b = op_transposes(product.op_a)
-                       ? (op_conjugates(product.op_a) ? SHEAF_OP_NONE : SHEAF_OP_CONJUGATE)
-                       : (op_conjugates(product.op_a) ? SHEAF_OP_TRANSPOSE : SHEAF_OP_CONJ_TRANSPOSE);
-  }
+  if (product.b_is_a) product.op_b = adjoint_of(product.op_a);
   product.b = product.b_is_a ? product.a : input(product.op_b, depth, cols);
   product.c = batches.output(rows, cols);
   return product;
