@@ -24,5 +24,6 @@ test(
     'SHEAF_BENCH': sheaf_bench.full_path(),
     'SPOILER': spoiler.length() > 0 ? spoiler[0].full_path() : '',
     'PLOT_PYTHON': plot_python,
+    'SCIPY_PYTHON': get_option('python'),
   },
 )

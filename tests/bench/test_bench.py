@@ -73,7 +73,8 @@ class SuiteTest(BenchCase):
 
     def test_factor(self) -> None:
         patterns = (
-            "5:trsm:nrhs=1,nrhs=3:,adjoint:f32,c64:batch=19 6:inverse,logdet,density:unfactored,factored:f64,c32:batch=19 "
+            "5:trsm:nrhs=1,nrhs=3:,adjoint:f32,c64:batch=19 "
+            "6:inverse,logdet,density:unfactored,factored:f64,c32:batch=19 "
             "4:trsm,density:nrhs=2:interleaved:f32:batch=5"
         )
         self.assert_all_right("factor", patterns, 22)
@@ -87,6 +88,16 @@ class SuiteTest(BenchCase):
         self.assertLessEqual({"images:same", "poisson"}, set(jobs))
         self.assert_all_right("jobs", " ".join(f"{job}:small" for job in jobs), len(jobs))
         self.assertIn('# memory,"malloc"', self.lines("result.csv"))
+
+    @unittest.skipUnless(os.environ["SCIPY_PYTHON"], "built without the Python package, whose tests bring SciPy")
+    def test_python_stacks_add_their_rows(self) -> None:
+        for arguments in ("dct 4x6:dst3:f32:batch=3", "convolution 9:kernel=4:same:c64:batch=2", "jobs images:small"):
+            self.bench(f"{arguments} --peers none {BRIEFLY} -o result.csv")
+            self.bench("", str(SOURCE / "python_peers.py"), "result.csv", program=Path(os.environ["SCIPY_PYTHON"]))
+            sheaf, _limit, scipy, *_ = self.rows("result.csv")
+            self.assertEqual((scipy["case"], scipy["library"].split(":")[0]), (sheaf["case"], "scipy"))
+            ratio = float(scipy["seconds"]) / float(sheaf["seconds"])
+            self.assertAlmostEqual(float(scipy["sheaf_speedup"]) / ratio, 1, delta=0.01)
 
     def test_the_summary_is_the_geometric_mean_against_the_fastest_peer(self) -> None:
         output = self.bench(f"matrix 4,9:f32:batch=2 {BRIEFLY} -o result.csv")

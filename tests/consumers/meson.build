@@ -26,6 +26,7 @@ script = {'env': script_environment, 'timeout': test_timeout, 'depends': install
 if not meson.is_subproject()
   test('install', python, args: files('test_install.py'), suite: 'consumers', kwargs: script)
   test('docs', python, args: files('test_docs.py'), suite: 'consumers', kwargs: script)
+  test('setup', python, args: files('test_setup.py'), suite: 'consumers', kwargs: script)
   # These build the library again, from the last commit: meson test --suite rebuild.
   test('rebuild', python, args: files('test_rebuild.py'), suite: 'rebuild', kwargs: script)
   add_test_setup('usual', exclude_suites: 'rebuild', is_default: true)
