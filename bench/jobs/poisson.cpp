@@ -65,7 +65,7 @@ Kernel poisson_stack(const DctPlanner& plan_dct, const FftLibrary& library, int6
 
   return [=](const Operands& data) {
     to_modes(data);
-    in_parallel(side, std::ssize(spectra), [&](int64_t first, int64_t last, int thread) {
+    in_parallel(side, library.threads, [&](int64_t first, int64_t last, int thread) {
       auto* bins = reinterpret_cast<double*>(spectra[thread].get());
       for (int64_t z = first; z < last; ++z) {
         double* values = static_cast<double*>(data[1]) + z * plane;
