@@ -1,4 +1,5 @@
-cpu_cholesky_tests = executable('cpu-cholesky-tests', 'kernels.cpp', 'plans.cpp', 'reproducible.cpp',
+cpu_cholesky_tests = executable('cpu-cholesky-tests', 'around_the_factor.cpp', 'kernels.cpp', 'plans.cpp',
+                                'reproducible.cpp',
                                 dependencies: [catch_dep, support_dep, sheaf_internals_dep],
                                 override_options: unoptimised + as_one_file)
 test('cholesky-kernels', cpu_cholesky_tests, args: '[kernels],[plans],[reproducible]', suite: 'cpu',
