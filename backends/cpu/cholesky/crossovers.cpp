@@ -55,7 +55,8 @@ bool tiny_pays_off(const CholeskyProblem& problem, const Planner& planner, bool 
   const Machine& machine = machine_of(planner);
   if (!in_groups) {
     const double weight = (1 + static_cast<double>(problem.rhs_count) / 8) * (problem.type.complex ? 1.5 : 1);
-    return static_cast<double>(problem.count * problem.order) * weight <= machine.cholesky.most_scalar_rows;
+    return static_cast<double>(problem.count) * static_cast<double>(problem.order) * weight <=
+           machine.cholesky.most_scalar_rows;
   }
   if (is_interleaved(problem)) {
     // On a long batch cholesky.lanes overlaps more square roots, and comes back to a crowded cache line sooner.

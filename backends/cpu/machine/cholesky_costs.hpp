@@ -49,7 +49,7 @@ struct CholeskyCosts {
   double product_stage = 5;      // to write one vector of a tile that went through a buffer
 
   // OpenBLAS takes a product whose three sides all reach this.
-  int product_blas_side = 256;
+  int product_blas_side = 512;
 };
 
 }  // namespace sheaf::impl::cpu

@@ -12,6 +12,7 @@ void set_zen_avx512_cholesky_costs(CholeskyCosts& costs) {
   costs.lanes_factor_and_wide_solve = {80, 54, 56, 36};
   costs.lapack_threaded = {1150, 900, 900, 620};
   costs.lapack_serial = {3600, 2800, 2800, 2000};
+  costs.product_blas_side = 1200;
 }
 
 void set_zen_avx512_matrix_costs(MatrixCosts& costs) {
