@@ -18,6 +18,8 @@ Machine cramped_machine(const std::string& isa) {
   Machine machine = made_up(kGeneric, isa);
   machine.level1 = {8 << 10, 4};
   machine.level2 = {64 << 10, 4};
+  machine.level3 = machine.level2;
+  machine.fft.streamed_item = 1;
   machine.fft.cold = machine.fft.revisited = 1;
   machine.fft.shared_line_bytes = 64 << 10;
   machine.fft.long_line_bytes = 128 << 10;
@@ -61,6 +63,7 @@ const std::map<std::string, WayCases> kWayCases = {
     {"as-complex", {"as complex", {{1}, {2}, {9}, {125}, {257}}, 10}},
     {"four-step", {"four-step", {{125}, {2 * 101}, {9 * 1091}, {36 * 193}}}},
     {"bluestein", {"bluestein", {{17}, {227}, {479}, {101 * 103}}}},
+    {"real-rader", {"real rader", {{17}, {47}, {223}, {257}, {389}, {1759}}, 10}},
     {"rader", {"rader", {{17}, {47}, {257}, {389}, {1009}}, 10}},
 };
 
@@ -138,6 +141,21 @@ TEST_CASE("The FFT plans of every family are right", "[fft-ways]") {
     for (int round = 0; round < settings().scaled(60); ++round) {
       const HandlePtr handle = handle_for(machine, random.pick({1, 2, 5}));
       const auto fft = std::get<FftCase>(random_fft(random, 20'000));
+      REQUIRE(complaint_about(handle, plan_of(handle.get(), fft).get(), fft, random) == "");
+    }
+  }
+}
+
+TEST_CASE("An output that outgrows the caches is streamed, at any alignment", "[fft-ways]") {
+  Random random(settings().seed);
+  for (const std::string& isa : isas_of(open_handle().get())) {
+    for (int round = 0; round < settings().scaled(10); ++round) {
+      const int64_t length = random.between(8, 100);
+      FftCase fft =
+          dense_fft(random.pick(kFftKinds), random.pick({SHEAF_F16, SHEAF_F32, SHEAF_F64}), {40'000 / length, length});
+      fft.misalignment = random.between(0, 15);
+      const HandlePtr handle = handle_for(cramped_machine(isa), random.pick({1, 2}));
+      CHECK((description_of(handle, fft).find("stream") != std::string::npos) == (isa != "baseline"));
       REQUIRE(complaint_about(handle, plan_of(handle.get(), fft).get(), fft, random) == "");
     }
   }

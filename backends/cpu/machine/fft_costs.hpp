@@ -66,6 +66,7 @@ struct FftCosts {
   double item = 2;           // for each item in each kernel of a chain
   double line = 10;          // for each line of a kernel that takes one at a time
   double permutation = 2.8;  // for each point of Rader's algorithm
+  double real_permutation = 2.2;
 
   // What decides whether threads are worth waking: the time for each byte and each factor of two in the length.
   double nanoseconds_per_byte_and_level = 0.008;
@@ -84,6 +85,10 @@ struct FftCosts {
   // Data of more than this is prefetched: the operands of a call, and an array between two passes. Neither size exceeds
   // the third-level cache.
   double cold = 4, revisited = 5;
+
+  // An output that outgrows the third-level cache is written past the caches, if its items are at most this multiple of
+  // the first-level cache. That spares reading it first, but each block takes a detour through a temporary.
+  double streamed_item = 0;
 
   int64_t lookahead_bytes = 1024;         // how far ahead of its loads and stores a pass prefetches
   int64_t shared_line_bytes = 512 << 10;  // from which a line can run in tiles, which threads share

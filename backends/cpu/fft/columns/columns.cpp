@@ -16,9 +16,10 @@ bool is_only_columns(const Task& task) { return task.axes.size() == 1 && task.lo
 // The width of the panels that the columns must be cut into, for the cache or for threads; or zero if they are one.
 int64_t cutting_width(const Builder& builder, const Task& task) {
   const int64_t columns = task.loops[0].count;
-  const int64_t line = kCacheLineBytes / builder.element_bytes;
-  const int64_t width =
-      builder.panel_row_bytes(task.axes[0].length, task.cold_in || task.cold_out) / kCacheLineBytes * line;
+  // Panels are whole planar vectors and cache lines wide.
+  const int64_t line = std::max<int64_t>(kCacheLineBytes, builder.planar_sets[0].vector_bytes) / builder.element_bytes;
+  const int64_t row_bytes = builder.panel_row_bytes(task.axes[0].length, task.cold_in || task.cold_out);
+  const int64_t width = row_bytes / builder.element_bytes / line * line;
   if (task.threads > 1 && columns * builder.element_bytes >= 2 * kLeastPanelRowBytes) {
     const int64_t even_width = columns / round_up(ceil_div(columns, width), task.threads) / line * line;
     return std::max(even_width, kLeastPanelRowBytes / builder.element_bytes);
@@ -35,6 +36,13 @@ bool outgrows_level2(const Builder& builder, const Task& task, const Schedule& s
                                             builder.costs.of_level2(builder.costs.table.split_panel);
 }
 
+// A scale goes with twiddle factors, and the largest butterflies are compiled only without them.
+bool scales_in_copy(const Task& task, const Schedule& schedule) {
+  const int64_t points = task.axes[0].length;
+  return task.scale != 1 && schedule.radices.size() == 1 && schedule.set->has(KernelKind::plain_pass, points) &&
+         !schedule.set->has(KernelKind::twiddled_pass, points);
+}
+
 // The passes of a panel that stays in cache, with its copies unless `fusion` takes their place.
 Schedule panel_in_cache(Builder& builder, const Task& task, bool planar, const Fusion& fusion = {}) {
   const KernelCosts& costs = builder.costs;
@@ -46,8 +54,9 @@ Schedule panel_in_cache(Builder& builder, const Task& task, bool planar, const F
   double each_register = costs.table.misaligned_store * (1 - aligned_rows) + costs.table.fusion * fusion.sides();
   if (!fusion.in && (task.converts_in() || axis.in_extent < axis.length))
     each_register += costs.copy(false, task.in_real, false);
-  if (!fusion.out && task.converts_out()) each_register += costs.copy(false, task.out_real, true);
   Schedule schedule = builder.passes.for_columns(planar, axis, columns, fusion);
+  if (!fusion.out && (task.converts_out() || scales_in_copy(task, schedule)))
+    each_register += costs.copy(false, task.out_real, true);
   schedule.cost += each_register * static_cast<double>(axis.length) / builder.sets[0].lanes;
   schedule.cost = schedule.cost * static_cast<double>(columns) + costs.calls(1, task.items.count);
   return schedule;
@@ -75,9 +84,7 @@ StepPtr plan_panel(Builder& builder, const Task& task, const Schedule& schedule)
   const Arrays arrays(builder, *schedule.set, schedule.radices, columns.count);
   const bool one_pass = schedule.radices.size() == 1;
   const bool stages_in = task.converts_in() || axis.in_extent < axis.length;
-  // A butterfly that is compiled only as a whole transform cannot scale.
-  const bool scales_after = one_pass && task.scale != 1 && schedule.set->has(KernelKind::plain_pass, axis.length) &&
-                            !schedule.set->has(KernelKind::twiddled_pass, axis.length);
+  const bool scales_after = scales_in_copy(task, schedule);
   // In one pass in place, an overlapping last vector would read what its neighbour wrote.
   const bool stages_out =
       task.converts_out() || scales_after ||

@@ -1,7 +1,8 @@
 // The one list of the FFT's kernels: what kinds there are, and for which radices each kind is compiled.
 //
 // A kernel with an unrolled butterfly is compiled once for each radix, precision and instruction set, so every radix
-// here costs build time and library size. The planner uses whatever it finds.
+// here costs build time and library size. The planner uses whatever it finds. The gaps are radices that it never chose,
+// over a few thousand shapes and all families of processors.
 #pragma once
 
 #include <cstdint>
@@ -49,6 +50,8 @@ enum class KernelKind : uint8_t {
   tangle,
   interleave,
   deinterleave,
+  stream,
+  finish_streaming,
   matrix_lines,
 };
 
@@ -91,9 +94,9 @@ constexpr Stock stock_of(KernelKind kind, int lanes, int register_bytes) {
     case KernelKind::plain_pass:
       return {kLoop | kWhole};
     case KernelKind::twiddled_pass:
-      return {kLoop | kUsual};
+      return {kLoop | kSmall};
     case KernelKind::transposing_pass:
-      return {kUsual & filling};
+      return {kUsual & ~mask_of({32}) & filling};
     case KernelKind::planar_first_pass:
       return {kLoop | kSmall, mask_of({4, 5, 7, 8})};
     case KernelKind::planar_plain_pass:
@@ -102,12 +105,12 @@ constexpr Stock stock_of(KernelKind kind, int lanes, int register_bytes) {
     case KernelKind::planar_last_pass:
       return {kLoop | kSmall, mask_of({4, 5, 7, 8, 12, 15, 16})};
     case KernelKind::planar_transposing_pass:
-      return {kUsual & filling_planar, mask_of({4, 5, 7, 8, 12, 15, 16, 20, 24}) & filling_planar};
+      return {kUsual & ~mask_of({9, 10, 18}) & filling_planar, mask_of({4, 7, 8, 12, 15, 16, 20, 24}) & filling_planar};
     case KernelKind::real_first_pass:
     case KernelKind::real_last_pass:
       return {kLoop | kUsual, mask_of({16, 32})};
     case KernelKind::twiddled_real_last_pass:
-      return {kLoop | kSmooth, mask_of({16})};
+      return {kLoop | (kSmooth & ~mask_of({12})), mask_of({16})};
     case KernelKind::joining_pass:
     case KernelKind::parting_pass:
       return {kUsual & ~mask_of({2, 6, 10, 18, 32}) & filling_planar, mask_of({lanes > 4 ? 2 * lanes : 8})};
@@ -120,7 +123,7 @@ constexpr Stock stock_of(KernelKind kind, int lanes, int register_bytes) {
     case KernelKind::lone_real_forward:
     case KernelKind::lone_real_inverse:
       // They use one lane, so the next narrower instruction set serves AVX-512 as well.
-      return {register_bytes > 32 ? 0 : kUsual & radices_between(2, 25)};
+      return {register_bytes > 32 ? 0 : kUsual};
     case KernelKind::gather_items:
     case KernelKind::scatter_items:
     case KernelKind::untangle:

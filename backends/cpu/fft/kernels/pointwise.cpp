@@ -1,9 +1,11 @@
 // The kernels that have no butterfly: products, the untangling of real lines, the two forms of complex data in memory,
-// and short transforms as matrix products.
+// streaming, and short transforms as matrix products.
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/fft/kernels/pointwise.cpp"
 #include <hwy/foreach_target.h>
+
+#include <hwy/cache_control.h>
 
 #include "backends/cpu/fft/kernels/listing-inl.hpp"
 
@@ -148,6 +150,25 @@ void deinterleave(const KernelArguments& arguments, const std::byte* in, std::by
   });
 }
 
+// Copies consecutive items of `in_bytes`, and stores the whole cache lines among them past the caches.
+void stream(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
+            Prefetcher* /*prefetcher*/) {
+  using L = Lanes<float>;
+  const int64_t bytes = count * arguments.in_bytes;
+  const int64_t first = std::min(-reinterpret_cast<intptr_t>(out) & (kCacheLineBytes - 1), bytes);
+  const int64_t end = bytes - (bytes - first) % kCacheLineBytes;
+  std::memcpy(out, in, first);
+  for (int64_t at = first; at < end; at += L::kBytes)
+    hn::Stream(L::load(in + at), L::Tag(), reinterpret_cast<float*>(out + at));
+  std::memcpy(out + end, in + end, bytes - end);
+}
+
+// Other threads may not see streamed stores until this has run.
+void finish_streaming(const KernelArguments& /*arguments*/, const std::byte* /*in*/, std::byte* /*out*/,
+                      int64_t /*count*/, Prefetcher* /*prefetcher*/) {
+  hwy::FlushStream();
+}
+
 template <class T, int Count>
 void matrix_lines_by(const KernelArguments& arguments, const std::byte* in, std::byte* out, int64_t count,
                      Prefetcher* prefetcher) {
@@ -232,6 +253,8 @@ constexpr KernelList listed() {
       []<class T, int N, class Memory>() { return interleave<T, typename Memory::Stored>; });
   list.add<KernelKind::deinterleave>(
       []<class T, int N, class Memory>() { return deinterleave<T, typename Memory::Stored>; });
+  list.add<KernelKind::stream>([]<class T, int N, class Memory>() { return stream; });
+  list.add<KernelKind::finish_streaming>([]<class T, int N, class Memory>() { return finish_streaming; });
   list.add<KernelKind::matrix_lines>([]<class T, int N, class Memory>() { return matrix_lines<T>; });
   return list;
 }

@@ -2,6 +2,7 @@
 // a convolution between two multiplications by a chirp, and a convolution can be padded to a length that has passes.
 
 #include "backends/cpu/fft/lines/as_complex.hpp"
+#include "backends/cpu/fft/lines/convolution.hpp"
 
 namespace sheaf::impl::cpu::fft {
 namespace {
@@ -56,11 +57,6 @@ StepPtr plan_complex_bluestein(Builder& builder, const Lines& lines, const Chirp
     const Conditions conditions{.scale = inverse ? lines.scale : 1, .threads = lines.threads};
     return plan_lines(builder, {conditions, padded, inverse, {block, padded_bytes, padded_bytes}});
   };
-  const auto multiply = [&](int64_t in_step, int64_t out_step, int64_t length, const std::byte* table) {
-    return kernel_step(builder.set_within(length)->kernel(KernelKind::multiply),
-                       {.in_step = in_step, .out_step = out_step, .length = length, .twiddles = table},
-                       length * builder.element_bytes);
-  };
   StepPtr forward = transform(false);
   const std::string label = text("bluestein ", lines.length, " by (", forward->label, ")");
   const Chirp exact_chirp = chirp_of(lines.length, lines.inverse);
@@ -68,39 +64,25 @@ StepPtr plan_complex_bluestein(Builder& builder, const Lines& lines, const Chirp
   const std::byte* chirp = builder.table(
       lines.length, [&](const auto& append) { std::for_each(exact_chirp.begin(), exact_chirp.end(), append); });
 
-  chain->add(kIn, signal, multiply(lines.items.in_step, padded_bytes, shape.inputs, chirp));
+  chain->add(kIn, signal, product_step(builder, {block, lines.items.in_step, padded_bytes}, shape.inputs, chirp));
   chain->add(signal, signal + line_bytes, zeroing(padded_bytes, padded_bytes - line_bytes));
   chain->add(signal, spectrum, std::move(forward));
-  chain->add(spectrum, spectrum, multiply(padded_bytes, padded_bytes, padded, filter));
+  chain->add(spectrum, spectrum, product_step(builder, {block, padded_bytes, padded_bytes}, padded, filter));
   chain->add(spectrum, signal, transform(true));
-  chain->add(signal, kOut, multiply(padded_bytes, lines.items.out_step, shape.outputs, chirp));
+  chain->add(signal, kOut, product_step(builder, {block, padded_bytes, lines.items.out_step}, shape.outputs, chirp));
   chain->label = label;
   return chain;
-}
-
-// Two transforms of at least `least` points, and that many products with tables of their length.
-Schedule cheapest_convolution(Builder& builder, const Lines& lines, int64_t least, int products) {
-  const KernelCosts& costs = builder.costs;
-  const KernelSet& set = builder.sets[0];
-  Schedule best;
-  // Each odd part gives one candidate: its least multiple by a power of two that is long enough.
-  for (const int64_t odd_part : {1, 3, 5, 7, 9, 15, 25, 27, 45}) {
-    int64_t padded = odd_part * 8;
-    while (padded < least) padded *= 2;
-    if ((padded > 2 * least && odd_part > 1) || builder.has_large_factor(odd_part)) continue;
-    const double each_product = costs.table.product + costs.beyond_level1(set, 3 * padded * builder.element_bytes);
-    const double pointwise = costs.slowness(set) * products * each_product * static_cast<double>(padded) / set.lanes;
-    best.keep_cheaper(
-        {.cost = 2 * complex_line_cost(builder, padded, 1, lines.threads) + pointwise, .padded_length = padded});
-  }
-  return best;
 }
 
 Schedule estimate_bluestein(Builder& builder, const Lines& lines) {
   if (!builder.has_large_factor(lines.length) || lines.fusion.sides() > 0) return {};
   if (lines.real && lines.length % 2 == 0) return {};  // its pairs are a shorter line
   const ChirpShape shape(lines, 0);
-  Schedule best = cheapest_convolution(builder, lines, shape.inputs + shape.outputs - 1, 2);
+  Schedule best;
+  for (const int64_t padded : padded_lengths(builder, shape.inputs + shape.outputs - 1)) {
+    const double transform = complex_line_cost(builder, padded, 1, lines.threads);
+    best.keep_cheaper({.cost = 2 * (transform + product_cost(builder, padded)), .padded_length = padded});
+  }
   if (lines.real) best.cost += widening_cost(builder, lines);
   return best;
 }

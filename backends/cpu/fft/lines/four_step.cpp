@@ -4,6 +4,7 @@
 // The rows may have any length, so this isolates a large prime factor. It also serves real lines of odd length: they
 // need only half of the rows, whose bins include the mirror images of the rest.
 
+#include "backends/cpu/fft/lines/convolution.hpp"
 #include "backends/cpu/fft/plan/loops.hpp"
 #include "backends/cpu/fft/steps/copy.hpp"
 
@@ -73,9 +74,7 @@ class RowsPlanner {
       const std::byte* table = builder_.table(columns_, [&](const auto& append) {
         for (int64_t column = 0; column < columns_; ++column) append(roots[row * column]);
       });
-      chain->add(kIn + row * pitch_, kOut + row * pitch_,
-                 kernel_step(builder_.set_within(columns_)->kernel(KernelKind::multiply),
-                             {.length = columns_, .twiddles = table}, columns_ * builder_.element_bytes));
+      chain->add(kIn + row * pitch_, kOut + row * pitch_, product_step(builder_, {}, columns_, table));
     }
     return chain;
   }

@@ -3,23 +3,10 @@
 
 #include <cstring>
 
-#include "backends/cpu/fft/plan/builder.hpp"
+#include "backends/cpu/fft/lines/convolution.hpp"
 
 namespace sheaf::impl::cpu::fft {
 namespace {
-
-// The convolution is computed this many times too small. A partial sum within a butterfly of a large odd radix can be
-// a few times larger than any result, and must not overflow.
-constexpr double kHeadroom = 8;
-
-std::vector<int32_t> powers_of_generator(int64_t prime) {
-  std::vector<int32_t> powers;
-  for (int64_t base = 2; std::ssize(powers) < prime - 1; ++base) {
-    powers = {1};
-    for (int64_t power = base; power != 1; power = power * base % prime) powers.push_back(static_cast<int32_t>(power));
-  }
-  return powers;
-}
 
 // Puts the points in the order of the powers, and the first point after them.
 template <class T>
@@ -46,7 +33,7 @@ void scatter_powers(const KernelArguments& arguments, const std::byte* in, std::
   const int32_t* powers = arguments.slots.data();
   const int64_t length = arguments.length;
   const auto scale = static_cast<T>(arguments.scale);
-  const auto restoring = static_cast<T>(arguments.scale * kHeadroom);
+  const auto restoring = static_cast<T>(arguments.scale * kRaderHeadroom);
   for (int64_t line = 0; line < count; ++line) {
     const auto* from = reinterpret_cast<const Complex*>(in + line * arguments.in_step);
     auto* to = reinterpret_cast<Complex*>(out + line * arguments.out_step);
@@ -57,32 +44,15 @@ void scatter_powers(const KernelArguments& arguments, const std::byte* in, std::
   }
 }
 
-bool is_prime(int64_t length) {
-  for (int64_t factor = 2; factor * factor <= length; ++factor) {
-    if (length % factor == 0) return false;
-  }
-  return true;
-}
-
 Schedule estimate_rader(Builder& builder, const Lines& lines) {
-  const KernelCosts& costs = builder.costs;
   const int64_t length = lines.length - 1;
-  // The points of a longer line, taken in that order, would each miss the cache.
-  if (lines.real || lines.fusion.sides() > 0 ||
-      lines.length * builder.element_bytes > costs.of_level2(costs.table.cold) ||
-      !builder.has_large_factor(lines.length) || without_factors_to(length, kLargestOddRadix) != 1 ||
-      !is_prime(lines.length)) {
-    return {};
-  }
-  const KernelSet& set = *builder.set_within(length);
+  if (lines.real || !suits_rader(builder, lines) || without_factors_to(length, kLargestOddRadix) != 1) return {};
   const int64_t block = builder.block_of(lines.items, 2 * lines.length * builder.element_bytes);
-  const double each_point = costs.table.product * costs.slowness(set) / set.lanes + costs.table.permutation;
-  return {2 * complex_line_cost(builder, length, block, lines.threads) +
-              each_point * static_cast<double>(lines.length) + costs.calls(3, block),
-          &set};
+  return {2 * complex_line_cost(builder, length, block, lines.threads) + product_cost(builder, length) +
+          builder.costs.table.permutation * static_cast<double>(lines.length) + builder.costs.calls(3, block)};
 }
 
-StepPtr plan_rader(Builder& builder, const Lines& lines, const Schedule& schedule) {
+StepPtr plan_rader(Builder& builder, const Lines& lines, const Schedule& /*schedule*/) {
   const int64_t length = lines.length - 1;
   const int64_t line_bytes = round_up(lines.length * builder.element_bytes, kCacheLineBytes);
   require_memory(4 * line_bytes);
@@ -102,7 +72,7 @@ StepPtr plan_rader(Builder& builder, const Lines& lines, const Schedule& schedul
   builder.table(length, [&](const auto& append) {
     const Roots roots(lines.length, lines.inverse);
     for (int64_t index = 0; index < length; ++index)
-      append(roots[powers[(length - index) % length]] / (kHeadroom * static_cast<double>(length)));
+      append(roots[powers[(length - index) % length]] / (kRaderHeadroom * static_cast<double>(length)));
   });
   const std::byte* filter = builder.transform_last_table(length, *first_transform);
   const std::span<const int32_t> table = builder.offset_table(powers);
@@ -112,9 +82,7 @@ StepPtr plan_rader(Builder& builder, const Lines& lines, const Schedule& schedul
              kernel_step(single ? gather_powers<float> : gather_powers<double>,
                          {.in_step = lines.items.in_step, .out_step = pitch, .length = length, .slots = table}, 0));
   chain->add(signal, spectrum, std::move(first_transform));
-  chain->add(spectrum, signal,
-             kernel_step(schedule.set->kernel(KernelKind::multiply),
-                         {.in_step = pitch, .out_step = pitch, .length = length, .twiddles = filter}, line_bytes));
+  chain->add(spectrum, signal, product_step(builder, {block, pitch, pitch}, length, filter));
   chain->add(signal, signal, transform(Conditions::by_line));
   chain->add(
       signal, kOut,

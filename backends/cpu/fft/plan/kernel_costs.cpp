@@ -81,7 +81,8 @@ double KernelCosts::beyond_level1(const KernelSet& set, int64_t bytes) const {
 }
 
 double KernelCosts::transposing_pass(const KernelSet& set, int points, int64_t in_stride) const {
-  const double arithmetic = set.planar ? slowness(set) * butterfly(set, points) : pass(set, points, Stage::first);
+  const double twiddles = set.planar ? 0 : table.twiddle * (points - 1) / points;
+  const double arithmetic = slowness(set) * (butterfly(set, points) + twiddles);
   return (arithmetic + conflict(points, in_stride) + table.stream * points) * points +
          transposition(set) * static_cast<double>(round_up(points, set.lanes));
 }

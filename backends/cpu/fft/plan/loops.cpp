@@ -86,6 +86,21 @@ bool shares_whole_items(const Builder& builder, const Task& task, int64_t item_b
                             : item_bytes < table.shared_line_bytes;
 }
 
+// Each block goes to a temporary, and from there past the caches to its output, which is one run of memory.
+StepPtr plan_streamed(Builder& builder, const Loop& items, const std::optional<PrefetchRegion>& in, const Task& block) {
+  const KernelSet& set = builder.sets[0];
+  auto each_block = std::make_unique<Chain>(block.items, block.items.count);
+  const Place results = each_block->reserve(items.out_step);
+  each_block->add(kIn, results, plan_task(builder, block));
+  each_block->add(results, kOut,
+                  kernel_step(set.kernel(KernelKind::stream), {.in_bytes = items.out_step}, 0, "stream"));
+  auto all = std::make_unique<Chain>(items, items.count);
+  all->add(kIn, kOut, prefetching(items, block.items.count, in, {}, std::move(each_block)));
+  all->add(kOut, kOut, kernel_step(set.kernel(KernelKind::finish_streaming), {}, 0));
+  all->grain = block.items.count;
+  return all;
+}
+
 // Runs the task in blocks, each of which is fetched while the one before it is computed. Null where that does not pay.
 StepPtr plan_prefetched(Builder& builder, Task task, int64_t item_bytes, const Choice<Task>& choice) {
   const Loop items = task.items;
@@ -109,7 +124,14 @@ StepPtr plan_prefetched(Builder& builder, Task task, int64_t item_bytes, const C
   if (items.count <= 2 * block || !(in || out) || is_panel) return nullptr;
   task.items.count = block;
   task.cold_in = task.cold_out = false;
-  return prefetching(items, block, in, out, plan_task(builder, task));
+  const bool is_dense_out = out && !task.split_out && out->offset == 0 && out->runs == 1 &&
+                            out->run_bytes == block * items.out_step &&
+                            Footprint(task, false).item_bytes() == items.out_step;
+  const bool streams = is_dense_out && !builder.sets[0].emulated &&
+                       items.count * items.out_step > builder.machine.level3.bytes &&
+                       item_bytes <= builder.costs.of_level1(builder.costs.table.streamed_item);
+  return streams ? plan_streamed(builder, items, in, task)
+                 : prefetching(items, block, in, out, plan_task(builder, task));
 }
 
 }  // namespace

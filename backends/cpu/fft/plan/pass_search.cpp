@@ -6,6 +6,13 @@
 #include <algorithm>
 
 namespace sheaf::impl::cpu::fft {
+namespace {
+
+bool is_last_radix(const KernelSet& set, int64_t points) {
+  return is_radix(set, points) || (!set.planar && set.has(KernelKind::plain_pass, points));
+}
+
+}  // namespace
 
 Factoring& PassSearch::middle_passes(const KernelSet& set) {
   if (const auto known = middle_passes_.find(&set); known != middle_passes_.end()) return known->second;
@@ -20,9 +27,10 @@ Schedule PassSearch::last_passes(const KernelSet& set, int64_t length, int64_t o
   Factoring& middle = middle_passes(set);
   Schedule best{.set = &set};
   int last = 0;
-  for (const auto& [points, ignored] : middle.choices()) {
-    if (points > length) break;
-    if (length % points != 0 || (fusion.out && !set.has(KernelKind::planar_last_pass, points, fusion.out))) continue;
+  for (int points = 2; points <= std::min<int64_t>(length, kLargestOddRadix); ++points) {
+    if (!is_last_radix(set, points) || length % points != 0 ||
+        (fusion.out && !set.has(KernelKind::planar_last_pass, points, fusion.out)))
+      continue;
     double cost = middle.cost(length / points) + costs_.pass(set, points, Stage::last);
     if (cost < best.cost) cost += costs_.conflict(points, out_stride * (length / points));
     if (cost >= best.cost) continue;
@@ -42,7 +50,7 @@ Schedule PassSearch::column_passes(const KernelSet& set, const FftAxis& axis, co
   const std::tuple key{&set, length, axis.in_stride, axis.out_stride};
   if (fusion.sides() == 0 && known_columns_.contains(key)) return known_columns_[key];
   Schedule best;
-  if (!set.planar && (is_radix(set, length) || set.has(KernelKind::plain_pass, length))) {
+  if (!set.planar && is_last_radix(set, length)) {
     const auto points = static_cast<int>(length);
     const double conflicts = costs_.conflict(points, axis.in_stride) + costs_.conflict(points, axis.out_stride);
     best = {costs_.pass(set, points, Stage::last) + conflicts, &set, {length}};

@@ -14,7 +14,7 @@ namespace {
 
 // These are part of what makes the bits, so they are the same on every machine. Only small items are planned for a
 // batch, since a plan with an item in each lane is slow on a single item.
-constexpr int64_t kStandardBatchBytes = 16 << 10;
+constexpr int64_t kStandardBatchBytes = 4 << 10;
 constexpr int64_t kLargestStandardBatch = 64;
 constexpr int64_t kLeastSharedBytes = 256 << 10;
 constexpr int kStandardThreads = 4;

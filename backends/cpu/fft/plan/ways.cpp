@@ -15,7 +15,7 @@ constexpr std::array kTaskWays{&kInnerLoop,    &kAxisByAxis,  &kLines,         &
 
 constexpr std::array kLineWays{&kOnePoint,   &kLoneLine,  &kShortLines, &kMatrix,     &kPlanarLine,
                                &kLinePasses, &kLongLine,  &kPairs,      &kRealPasses, &kAsComplex,
-                               &kFourStep,   &kBluestein, &kRader};
+                               &kFourStep,   &kBluestein, &kRader,      &kRealRader};
 
 template <class Work, size_t Count>
 Choice<Work> cheapest_of(const std::array<const Way<Work>*, Count>& ways, Builder& builder, const Work& work) {

@@ -33,7 +33,7 @@ extern const Way<Task> kLines, kFusedLines;      // lines/
 extern const Way<Task> kInnerLoop, kAxisByAxis;  // plan/
 
 extern const Way<Lines> kOnePoint, kLoneLine, kShortLines, kMatrix, kLinePasses, kPlanarLine, kLongLine;
-extern const Way<Lines> kRealPasses, kPairs, kAsComplex, kFourStep, kRader, kBluestein;
+extern const Way<Lines> kRealPasses, kPairs, kAsComplex, kFourStep, kRader, kRealRader, kBluestein;
 
 // The names of all ways, and then null.
 const char* way_name_at(int index);
