@@ -120,6 +120,14 @@ class Prefetcher {
 
   // For `fetched_credit` alone. Fetches a burst of each region until the credit is no longer negative, and returns it.
   [[gnu::always_inline]] int64_t fetch(int64_t credit) {
+    // Most calls fetch whole bursts of an input and an output, which needs few of the tests below.
+    if (Walk &first = walks_[0], &last = walks_[region_count_ - 1]; into_ == Into::level1 && region_count_ <= 2) {
+      while (first.next + 2 * kBurstBytes <= first.last && last.next + 2 * kBurstBytes <= last.last) {
+        first.fetch_whole_burst();
+        last.fetch_whole_burst();
+        if ((credit += 2 * ticks_per_burst_) >= 0) return credit;
+      }
+    }
     do {
       bool is_done = true;
       for (Walk* walk = walks_; walk != walks_ + region_count_; ++walk) {
@@ -181,6 +189,13 @@ class Prefetcher {
         const uintptr_t address = next + line < last ? next + line : last;
         __builtin_prefetch(reinterpret_cast<const void*>(address), 0, Locality);  // NOLINT(performance-no-int-to-ptr)
       }
+      next += kBurstBytes;
+    }
+
+    [[gnu::always_inline]] void fetch_whole_burst() {
+#pragma GCC unroll 4
+      for (int64_t line = 0; line < kBurstBytes; line += kCacheLineBytes)
+        __builtin_prefetch(reinterpret_cast<const void*>(next + line));  // NOLINT(performance-no-int-to-ptr)
       next += kBurstBytes;
     }
 
