@@ -97,9 +97,11 @@ Schedule estimate_matrix(Builder& builder, const Lines& lines) {
   const KernelSet* set = builder.set_within(outputs / 2);
   if (set == nullptr || std::max(inputs, outputs) > kLargestMatrixSide || lines.fusion.sides() > 0) return {};
   const KernelCosts& costs = builder.costs;
-  const auto terms = static_cast<double>(inputs * ceil_div(outputs, 2 * set->lanes));
-  return {costs.slowness(*set) * costs.table.matrix_term * terms + costs.table.line + costs.calls(1, lines.items.count),
-          set};
+  // The kernel takes four lines at a time. One that is left over takes twice as long, waiting for its own sums.
+  const int64_t count = lines.items.count;
+  const auto terms = static_cast<double>(inputs * ceil_div(outputs, 2 * set->lanes) * (count + count % 4)) /
+                     static_cast<double>(count);
+  return {costs.slowness(*set) * costs.table.matrix_term * terms + costs.table.line + costs.calls(1, count), set};
 }
 
 StepPtr plan_matrix(Builder& builder, const Lines& lines, const Schedule& schedule) {
