@@ -118,7 +118,7 @@ TEST_CASE("Streamed rows that are cut between tiles, at any alignment", "[matrix
   }
 }
 
-TEST_CASE("Large transpositions, streamed line by line or through the buffer", "[matrix]") {
+TEST_CASE("Large transpositions, streamed line by line or in stages", "[matrix]") {
   Sweep sweep;
   Random& random = sweep.random();
   for (const int32_t dtype : kComputedTypes) {

@@ -8,11 +8,12 @@
 namespace sheaf::test {
 namespace {
 
-// Its outer caches are so small that an output of 128 KiB lies in memory.
+// Its outer caches are so small that an output of 128 KiB lies in memory. Its masked stores are cheap.
 Machine with_small_caches(Machine machine) {
   machine.level2.bytes = 32 << 10;
   machine.level3.bytes = 256 << 10;
   machine.matrix.least_panels_bytes = 128 << 10;
+  machine.matrix.masked_vector_cycles = machine.matrix.vector_cycles;
   return machine;
 }
 
@@ -57,6 +58,7 @@ std::vector<Method> methods() {
       {copy(SHEAF_COMPLEX_F64, {2, 30, 20}, {600, 1, 30}, {1200, 40, 2}), "strided", "by elements"},
       {copy(SHEAF_F32, {500, 2, 2}, {4, 1, 2}, {8, 4, 2}), "strided", "by shuffles", 64},
       {transposition(SHEAF_F32, 1, 403, 211), "streamed", "into lines", 32},
+      {transposition(SHEAF_F64, 1, 512, 128), "streamed", "in stages", 32},
       {transposition(SHEAF_F64, 700, 5, 7), "streamed", "in turns of", 32},
       {added(transposition(SHEAF_F64, 9, 50, 60), false), "streamed", "in turns of 1 x", 32},
       {added(transposition(SHEAF_F64, 1, 403, 111), false), "streamed", "buffered by strips"},

@@ -143,7 +143,10 @@ void Pipeline::emit(const Box& box, Workbench& bench) const {
 }
 
 void Pipeline::stream(Box box, Workbench& bench, bool continues, int64_t overhang) const {
+  // Gathering is over too soon for its share of the prefetches, so they all go between the streamed lines.
+  Prefetcher* const prefetcher = std::exchange(bench.context.prefetcher, nullptr);
   gather(box, bench);
+  bench.context.prefetcher = prefetcher;
   if (!continues && overhang == 0) box.fuse();
   const RowKernel& kernel = bench.keeps_bits ? row_kernels(isa_).copy : *computing_;
   const size_t shift = unit_index(out_bytes_) + 1;

@@ -92,7 +92,8 @@ class Pipeline {
 
   // The work that the kernels report to a prefetcher for each element.
   int64_t work_bytes(const Workbench& bench, bool streamed) const {
-    if (direct_.can(bench.keeps_bits) && !streamed) return (gathers(1) ? 2 : 1) * out_bytes_;
+    if (streamed) return out_bytes_;
+    if (direct_.can(bench.keeps_bits)) return (gathers(1) ? 2 : 1) * out_bytes_;
     return buffered_element_bytes() + out_bytes_;
   }
 

@@ -42,7 +42,8 @@ class TiledPlan final : public MatrixPlan {
       tasks_ *= tiles_.count() * ceil_div(layers_.length, tile_layers_);
       share_ = {planner, matrix_work(machine_, tasks_, bytes, pipeline_.sources() + 1)};
     }
-    pipeline_.plan_shuffles(box_, planner);
+    const int64_t usual_overhang = streams_ ? overhang({{box_, {}, {}}, {}, 1}) : 0;
+    pipeline_.plan_shuffles({box_.items, box_.rows, box_.cols + usual_overhang}, planner);
   }
 
   void execute(const MatrixOperands& operands, const Context& /*context*/) const override {

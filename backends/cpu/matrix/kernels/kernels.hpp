@@ -154,11 +154,23 @@ struct RowKernels {
 
 const RowKernels& row_kernels(int isa);
 
+// The buffer of a staged transposition. Its square tiles have sides of kLines lines, and it has room for one more
+// line's worth along each side. Padding spreads its parts over the sets of a cache.
+struct StageLayout {
+  static constexpr int kLines = 8;
+
+  static constexpr int64_t chunk_bytes(int unit) { return (kCacheLineBytes / unit + 1) * kCacheLineBytes; }
+  static constexpr int64_t row_bytes(int unit) { return (kLines + 1) * chunk_bytes(unit); }
+  static constexpr int64_t bytes(int unit) { return (kLines + 1) * row_bytes(unit); }
+};
+
 // streaming.cpp. These write whole lines past the caches, and prefetch their sources themselves.
 struct StreamingKernels {
   // Transposes one large matrix. A row of the box stands for as many whole lines of the output, from the row's first
   // line boundary on. Null for 2-byte elements and for 16-byte vectors.
   MovingKernels transpose;
+  // The same through a stage at the base of the second source's view. The box is at least one tile, of whole lines.
+  MovingKernels transpose_staged;
   // Copies a buffer, and prefetches as many bytes at one or at both of the other addresses.
   std::array<void (*)(int64_t bytes, std::byte* out, const std::byte* buffer, const std::byte*, const std::byte*), 2>
       drain;

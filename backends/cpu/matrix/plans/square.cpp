@@ -89,8 +89,12 @@ class SquarePlan final : public MatrixPlan {
       bench.prefetcher.clear();
       if (prefetches_ && task + 1 < last) {
         const Tile next = tile_at(task + 1);
-        bench.prefetch(next.in(whole).out, next.size, unit);
-        if (!next.on_diagonal()) bench.prefetch(next.mirrored().in(whole).out, next.mirrored().size, unit);
+        // A mirror image of the same shape is a second layer, so that it is fetched afterwards: its lines would compete
+        // with the tile's for the same sets.
+        const View above = next.in(whole).out, below = next.mirrored().in(whole).out;
+        const bool is_square = next.size.rows == next.size.cols;
+        bench.prefetch(above, next.size, unit, {is_square ? 2 : 1, below.offset - above.offset});
+        if (!is_square) bench.prefetch(below, next.mirrored().size, unit);
         bench.prefetcher.start(tile.size.count() * (tile.on_diagonal() ? 1 : 2) * work);
       }
       run_pair(whole, tile, bench);
