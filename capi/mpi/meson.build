@@ -30,7 +30,9 @@ has_mpi_fortran = false
 if has_fortran
   # Only MPI's compiler wrapper knows where its modules are: Debian's pkg-config file leaves them out.
   mpi_fortran = dependency('mpi', language: 'fortran', method: 'config-tool', required: false)
-  has_mpi_fortran = mpi_fortran.found() and fortran.compiles('use mpi_f08\nend', dependencies: mpi_fortran, name: 'mpi_f08')
+  if mpi_fortran.found()
+    has_mpi_fortran = fortran.compiles('use mpi_f08\nend', dependencies: mpi_fortran, name: 'mpi_f08')
+  endif
 endif
 if has_mpi_fortran
   libsheaf_mpi_fortran = static_library(

@@ -186,14 +186,17 @@ contains
     integer :: succeeded, threads, length, position
     real(c_double) :: adds, multiplies, fused
 
+    call LEGACY(plan_dft_1d)(plan, 60, x, y, FFTW_FORWARD, flags)
+    call LEGACY(flops)(plan, adds, multiplies, fused)
+    if (adds + multiplies + fused <= 0) error stop 'no operations are counted'
+    call run('flops')
+
     call LEGACY(cleanup)()
     call LEGACY(init_threads)(succeeded)
     call LEGACY(plan_with_nthreads)(2)
     call LEGACY(planner_nthreads)(threads)
     if (succeeded == 0 .or. threads /= 2) error stop 'the threads are not as asked'
     call LEGACY(plan_dft_1d)(plan, 8, x, y, FFTW_FORWARD, flags)
-    call LEGACY(flops)(plan, adds, multiplies, fused)
-    if (adds + multiplies + fused <= 0) error stop 'no operations are counted'
     call run('threads')
 
     text = ''

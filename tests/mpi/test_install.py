@@ -6,6 +6,7 @@ import unittest
 from pathlib import Path
 
 from tests.consumers.installation import BUILD, SOURCE, Installation, ScratchCase, run
+from tests.consumers.test_docs import blocks
 
 EXAMPLE = SOURCE / "capi/examples/sharded.c"
 MODULE_TEST = SOURCE / "tests/mpi/module.f90"
@@ -18,25 +19,33 @@ class InstallTest(ScratchCase):
         self.installed = Installation(BUILD, self.scratch)
 
     def run_on_two(self, program: Path) -> None:
-        """Each of the programs checks its own result."""
         run("mpirun", "-n", "2", program, LD_LIBRARY_PATH=str(self.installed.lib))
 
-    def test_pkg_config(self) -> None:
-        flags = self.installed.pkg_config("--cflags", "--libs", "sheaf-mpi")
-        run("mpicc", EXAMPLE, *flags, "-lm", "-o", "program", cwd=self.scratch)
-        self.run_on_two(self.scratch / "program")
+    def check_manual(self, language: str, suffix: str, package: str, *compiler: str) -> None:
+        """Builds the manual's program with pkg-config."""
+        ((_, code),) = blocks(f"{language} mpi")
+        source = self.scratch / f"main{suffix}"
+        source.write_text(code, encoding="utf-8")
+        run(
+            *compiler, source, *self.installed.pkg_config("--cflags", "--libs", package), "-o", "main", cwd=self.scratch
+        )
+        self.run_on_two(self.scratch / "main")
+
+    def test_c(self) -> None:
+        self.check_manual("c", ".c", "sheaf-mpi", "mpicc", "-std=c99", "-pedantic", "-Wall", "-Werror")
+
+    def test_cpp(self) -> None:
+        self.check_manual("cpp", ".cpp", "sheaf-mpi", "mpicxx", "-std=c++20")
 
     @unittest.skipUnless(HAS_FORTRAN, "built without the Fortran module")
-    def test_pkg_config_for_fortran(self) -> None:
-        flags = self.installed.pkg_config("--cflags", "--libs", "sheaf-mpi-fortran")
-        run("mpifort", MODULE_TEST, *flags, "-o", "program", cwd=self.scratch)
-        self.run_on_two(self.scratch / "program")
+    def test_fortran(self) -> None:
+        self.check_manual("fortran", ".f90", "sheaf-mpi-fortran", "mpifort")
 
     @unittest.skipUnless(shutil.which("cmake"), "there is no CMake")
     def test_cmake(self) -> None:
         programs = {"mpi": EXAMPLE} | ({"mpi_fortran": MODULE_TEST} if HAS_FORTRAN else {})
         lines = ["cmake_minimum_required(VERSION 3.19)", f"project(user C {'Fortran' if HAS_FORTRAN else ''})"]
-        lines.append(f"find_package(sheaf REQUIRED COMPONENTS {' '.join(programs)})")
+        lines += ["find_package(sheaf-mpi REQUIRED)", f"find_package(sheaf REQUIRED COMPONENTS {' '.join(programs)})"]
         for name, source in programs.items():
             lines += [f'add_executable({name} "{source}")', f"target_link_libraries({name} sheaf::{name} m)"]
         (self.scratch / "CMakeLists.txt").write_text("\n".join(lines), encoding="utf-8")
