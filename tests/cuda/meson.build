@@ -43,8 +43,9 @@ test('stand-in rounding', host_tests, args: 'Constant f32 lines*', suite: 'cuda-
 test('stand-in past 2 GiB', host_tests, args: '*passes 2 GiB*', suite: 'cuda-host', env: cuda_environment,
      timeout: test_timeout)
 
+operation_tags = '[fft],[matrix],[cholesky],[posdef],[triangular],[product],[dct],[convolution],[stft]'
 # On a small device, small problems are cut into chunks, and there is less shared memory and no pool.
-test('small stand-in', host_tests, args: '[fft],[matrix],[cholesky],[posdef],[triangular],[product]', suite: 'cuda-host', timeout: test_timeout,
+test('small stand-in', host_tests, args: operation_tags, suite: 'cuda-host', timeout: test_timeout,
      env: small_environment + {'SHEAF_TEST_SEED': '2', 'SHEAF_TEST_EFFORT': '15'})
 
 # The kernels under ASan and UBSan, which see every access outside an allocation or a block's shared memory.
@@ -58,7 +59,7 @@ if get_option('b_sanitize') == 'none' and cpp.has_multi_link_arguments(kernel_ch
                                  'override_options': ['optimization=g'],
                                  'dependencies': [stand_in_settings['dependencies'], abi_suites_dep]},
   )
-  test('sanitized kernels', sanitized_tests, args: '[fft],[matrix],[cholesky],[posdef],[triangular],[product],[kernels]', suite: 'cuda-host',
+  test('sanitized kernels', sanitized_tests, args: operation_tags + ',[kernels]', suite: 'cuda-host',
        timeout: test_timeout,
        env: cuda_environment + {'SHEAF_TEST_SEED': '3', 'SHEAF_TEST_EFFORT': '10', 'SHEAF_TEST_LARGEST': '30000'})
 endif

@@ -14,9 +14,9 @@ class ConvolutionOperation final : public ArrayOperation<ConvolutionProblem> {
 
   const ByteRange* operand_range(int32_t operand) const override;
 
-  void execute(const void* in, const void* kernel, void* out, const sheaf_launch* launch) const;
-  void prepare_kernel(const void* kernel, void* prepared, const sheaf_launch* launch) const;
-  void execute_prepared(const void* in, const void* prepared, void* out, const sheaf_launch* launch) const;
+  void execute(const void* in, const void* kernel, void* out, const sheaf_launch* given) const;
+  void prepare_kernel(const void* kernel, void* prepared, const sheaf_launch* given) const;
+  void execute_prepared(const void* in, const void* prepared, void* out, const sheaf_launch* given) const;
 
  private:
   class WithKernelPlan;

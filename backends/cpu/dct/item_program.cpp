@@ -31,7 +31,7 @@ struct AxisStage {
 
   // The layout lists its slots by point, then by line, then by part. These are by scalar of a line, and then by line.
   std::vector<Slot> slots(bool input) const {
-    const std::vector<Slot> listed = layout->slots(input);
+    std::vector<Slot> listed = layout->slots(input);
     if (!(input ? task.complex_in() : task.complex_out())) return listed;
     std::vector<Slot> by_scalar(listed.size());
     for (int64_t at = 0; at < std::ssize(listed); ++at) {
