@@ -1,3 +1,5 @@
+// matrix.staged: the fallback for any overlap, on both backends. It copies the sources aside, a chunk at a time.
+
 #include "backends/common/chunks.hpp"
 #include "backends/common/matrix/composed.hpp"
 

@@ -1,3 +1,5 @@
+// matrix.tiled, matrix.strided and matrix.in_place: each is one launch of the tile kernel, with another tiling.
+
 #include "backends/common/error.hpp"
 #include "backends/cuda/implementations.hpp"
 #include "backends/cuda/matrix/tiling.hpp"

@@ -1,3 +1,4 @@
+// Cuts a copy or an add into the tiles that the blocks of the tile kernel take.
 #pragma once
 
 #include <array>
