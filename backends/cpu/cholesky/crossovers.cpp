@@ -60,7 +60,7 @@ bool tiny_pays_off(const CholeskyProblem& problem, const Planner& planner, bool 
   }
   if (is_interleaved(problem)) {
     // On a long batch cholesky.lanes overlaps more square roots, and comes back to a crowded cache line sooner.
-    if (problem.count < 128) return true;
+    if (problem.count < machine.cholesky.long_interleaved_batch) return true;
     return !crowds_cache(problem, machine) && (problem.order == 2 || (!problem.type.complex && problem.rhs_count > 0));
   }
   // Packing moves many right-hand sides, and the short lines of single precision, in fewer pieces.
@@ -98,11 +98,11 @@ bool lanes_pay_off(const CholeskyProblem& problem, const Planner& planner, int l
                              : problem.factors()                   ? costs.lanes_factor_and_wide_solve
                                                                    : costs.lanes_wide_solve;
   const bool halved = lanes * bytes_of(problem.type.real) < machine.vector_bytes;
-  const double crossover = crossovers.of(problem.type) * (halved ? 0.55 : 1);
+  const double crossover = crossovers.of(problem.type) * (halved ? costs.halved_lanes : 1);
 
   // How many times as fast as cholesky.blocked it is with all lanes in use. The lead grows as the matrices shrink, and
   // is larger on batch-interleaved storage, whose elements the blocked kernel gathers one by one.
-  double lead = 1 + 0.45 * (crossover / static_cast<double>(problem.order) - 1);
+  double lead = 1 + costs.lanes_lead * (crossover / static_cast<double>(problem.order) - 1);
   if (problem.a.batch == 1) lead = std::max(lead + 0.3, mostly_factors ? 1.1 : fills_strips ? 1.3 : 2);
   const int64_t per_thread = ceil_div(problem.count, threads);
   return lead * static_cast<double>(per_thread) >= static_cast<double>(round_up(per_thread, lanes));

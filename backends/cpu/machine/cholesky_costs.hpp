@@ -22,6 +22,8 @@ struct CholeskyCosts {
 
   // cholesky.tiny takes matrices one by one while the rows of the whole batch, weighted by their work, are this few.
   double most_scalar_rows = 22;
+  // From this count on, cholesky.lanes is the faster on most batch-interleaved storage.
+  int long_interleaved_batch = 128;
 
   // The orders at which cholesky.blocked catches up with cholesky.lanes, when all lanes are in use. A solve is narrow
   // if it has fewer right-hand sides than a vector has lanes.
@@ -30,6 +32,11 @@ struct CholeskyCosts {
   Orders lanes_wide_solve{52, 36, 38, 30};
   Orders lanes_factor_and_wide_solve{52, 36, 38, 30};
   Orders lanes_inverse{130, 100, 100, 80};
+  // What those orders are multiplied by where vectors are halved, and how much lanes lead by at half the order.
+  double halved_lanes = 0.55, lanes_lead = 0.45;
+
+  // cholesky.blocked solves along the lines of a factor from this order on, for each right-hand side.
+  int lines_order_per_rhs = 28;
 
   // cholesky.lanes works on batch-interleaved storage without copying it while a system has at most so many elements
   // in use: for each set of the first-level cache that they reach, and in all. Complex numbers have lower limits, since

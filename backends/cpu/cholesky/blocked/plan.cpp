@@ -14,7 +14,7 @@
 namespace sheaf::impl::cpu {
 namespace {
 
-constexpr int64_t kFewRhs = 16;
+constexpr int64_t kFewRhs = 16;  // too few to fill a strip
 
 bool shares_b(const CholeskyProblem& problem) { return !problem.b.by_pointer && problem.b.batch == 0; }
 
@@ -26,7 +26,7 @@ class BlockedPlan final : public CholeskyPlan {
     const int vector_bytes = machine.vector_bytes;
     // A strip that mixes systems would round each according to its neighbours.
     const bool mixes = problem.shares_matrix() && !problem.factors() && !is_quadratic() && !planner.reproducible();
-    along_lines_ = !planner.reproducible() && lines_pay_off(problem.rhs_count * (mixes ? problem.count : 1));
+    along_lines_ = !planner.reproducible() && lines_pay_off(problem.rhs_count * (mixes ? problem.count : 1), machine);
     by_strips_ = problem.rhs_count > 0 &&
                  (problem.count == 1 || (is_quadratic() ? shares_b(problem) && !problem.factors() : mixes));
     share_ = {planner, work_of(problem, machine, by_strips_ ? ceil_div(distinct_rhs(), task_width()) : problem.count)};
@@ -85,12 +85,12 @@ class BlockedPlan final : public CholeskyPlan {
   }
 
   // A strip with unused lanes is still the faster on a small matrix.
-  bool lines_pay_off(int64_t rhs_per_factor) const {
-    constexpr int kLeastOrderPerRhs = 28;  // and more than any vector's elements
+  bool lines_pay_off(int64_t rhs_per_factor, const Machine& machine) const {
+    const int least_order = std::max(machine.cholesky.lines_order_per_rhs, kernel_.vector_elements);
     const bool has_lines =
         problem_.a.row == 1 || problem_.a.col == 1 || (problem_.factors() && !problem_.stores_factor());
     return kernel_.can_solve_along_lines && has_lines && 2 * rhs_per_factor <= kernel_.vector_elements &&
-           problem_.order >= kLeastOrderPerRhs * rhs_per_factor;
+           problem_.order >= least_order * rhs_per_factor;
   }
 
   OneMatrix matrix(const CholeskyOperands& operands, int64_t index) const {
