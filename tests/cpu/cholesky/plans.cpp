@@ -84,7 +84,7 @@ TEST_CASE("Results are right whatever the size of the caches", "[plans]") {
     Machine machine = runnable_machines().front();
     machine.level1 = {level1, 2};
     machine.level2 = {32 * level1, 4};
-    for (const auto& [count, n] : {std::pair{1500, 5}, {150, 12}, {37, 32}, {3, 60}}) {
+    for (const auto& [count, n] : {std::pair{1500, 4}, {1500, 5}, {150, 12}, {37, 32}, {3, 60}}) {
       CAPTURE(level1, count, n);
       CHECK(fault_on(machine, systems(SHEAF_F32, count, n, 2), 2) == "");
       CHECK(fault_on(machine, {.a = sheaf_interleaved(SHEAF_COMPLEX_F64, count, n, n),

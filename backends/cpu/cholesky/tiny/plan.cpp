@@ -1,9 +1,11 @@
 // cholesky.tiny keeps whole matrices in registers. It needs no scratch memory and has the least overhead, so it suits
 // the smallest orders and the shortest batches.
 
+#include <algorithm>
 #include <string>
 
 #include "backends/cpu/cholesky/core/traps.hpp"
+#include "backends/cpu/cholesky/core/upcoming_systems.hpp"
 #include "backends/cpu/cholesky/crossovers.hpp"
 #include "backends/cpu/cholesky/implementations.hpp"
 #include "backends/cpu/cholesky/tiny/kernel.hpp"
@@ -24,6 +26,13 @@ class TinyPlan final : public CholeskyPlan {
       : problem_(problem), kernel_(kernel), isa_(planner.isa()) {
     if (!grouped) return;
     groups_ = problem.count / kernel.lanes;
+    // The hardware keeps up by itself with interleaved storage, and with groups of few cache lines.
+    const int64_t group_bytes = kernel.lanes * problem.order * problem.order * problem.type.bytes();
+    if (group_bytes >= 16 * kCacheLineBytes && problem.a.batch != 1 &&
+        prefetching_pays_off(problem, machine_of(planner))) {
+      round_ = kernel.lanes * kGroupsPerRound;
+      upcoming_ = {problem, round_, 1};
+    }
     if (planner.threads() == 1) return;
     Work work = work_of(problem, machine_of(planner), groups_);
     work.nanoseconds *= 2.0 / 3;  // the estimate includes packing
@@ -34,7 +43,7 @@ class TinyPlan final : public CholeskyPlan {
     if (groups_ > 0) {
       share_.run(groups_, [&](int64_t first, int64_t last, int /*worker*/) {
         const TrapsHeld held;
-        kernel_.in_groups(problem_, operands, first * kernel_.lanes, last * kernel_.lanes);
+        run_groups(operands, first * kernel_.lanes, last * kernel_.lanes);
       });
     }
     if (groups_ * kernel_.lanes == problem_.count) return;
@@ -43,6 +52,18 @@ class TinyPlan final : public CholeskyPlan {
   }
 
  private:
+  static constexpr int64_t kGroupsPerRound = 4;
+
+  // The kernel reports no work. So a batch in memory is run in short rounds, each after fetching the next but one.
+  void run_groups(const CholeskyOperands& operands, int64_t first, int64_t last) const {
+    if (round_ == 0) return kernel_.in_groups(problem_, operands, first, last);
+    for (Prefetcher prefetcher; first < last; first += round_) {
+      upcoming_.aim(prefetcher, operands, first + 2 * round_);
+      prefetcher.report(1);
+      kernel_.in_groups(problem_, operands, first, std::min(first + round_, last));
+    }
+  }
+
   std::string details() const override { return describe_run(isa_, groups_ > 0 ? kernel_.lanes : 1, share_.workers()); }
 
   CholeskyProblem problem_;
@@ -50,6 +71,8 @@ class TinyPlan final : public CholeskyPlan {
   int isa_;
   WorkShare share_;
   int64_t groups_ = 0;
+  int64_t round_ = 0;  // in matrices; zero if nothing is prefetched
+  UpcomingSystems upcoming_;
 };
 
 }  // namespace
