@@ -165,6 +165,11 @@ for n in range(2000, 2004):
 def test_exit_while_daemon_threads_are_in_calls() -> None:
     run_script(f"""{BUSY_DAEMONS}
 import time
+# This thread waits in the Python code that the extension calls to build a program.
+def build_slowly(*arguments):
+    while True:
+        time.sleep(0.01)
+threading.Thread(target=sheaf._call.call, args=(build_slowly, (), (np.ones(1),), None), daemon=True).start()
 class SlowToGo:
     def __del__(self, sleep=time.sleep):
         sleep(0.2)

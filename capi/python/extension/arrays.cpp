@@ -66,11 +66,6 @@ std::pair<intptr_t, intptr_t> range_of(const Array& array) {
   return {first, end};
 }
 
-nb::object owned(PyObject* result) {
-  if (result == nullptr) nb::raise_python_error();
-  return nb::steal(result);
-}
-
 // Makes NumPy allocate from result_memory.hpp, in this thread and for as long as this object lives.
 class ResultAllocator {
  public:

@@ -92,11 +92,12 @@ class Call {
       auto [object, data] = new_numpy_array(allocation.dtype, allocation.shape);
       fill_slot(std::move(object), data);
     } else {
-      const nb::object tensor = device_.attr("empty")(allocation.dtype, allocation.shape);
+      const nb::object tensor = call_python(device_.attr("empty"), nb::make_tuple(allocation.dtype, allocation.shape));
       const std::optional<Array> array = array_of(tensor);
       // JAX, for one, gives 32-bit types in place of 64-bit ones unless it is told not to.
-      if (!array || array->dtype != allocation.dtype)
+      if (!array || array->dtype != allocation.dtype) {
         throw nb::type_error("the arrays' library lacks the result's type");
+      }
       fill_slot(tensor, array->data);
     }
   }
@@ -125,7 +126,7 @@ nb::object run(Cache& cache, nb::handle build, const nb::tuple& options, const n
 
   std::shared_ptr<const Program> program = cache.find(key);
   if (program == nullptr) {
-    const nb::object built = build(options, call.layouts(has_out), has_out, device);
+    const nb::object built = call_python(build, nb::make_tuple(options, call.layouts(has_out), has_out, device));
     program = std::make_shared<Program>(nb::cast<const Program&>(built));
     cache.keep(key, program);
   }

@@ -53,8 +53,8 @@ def copyto(dst: Array, src: Input) -> None:
     array([[ 1.,  5.,  9.],
            [13., 17., 21.]], dtype=float32)
     """
-    if dst is None:
-        raise TypeError("dst must be an array, not None")
+    if not isinstance(dst, np.ndarray) and not is_foreign(dst):
+        raise TypeError(f"dst must be an array, not {type(dst).__name__}")
     if cache.run(_copy, (), (src,), dst, None) is not None:
         return
     foreign = [array for array in (dst, src) if is_foreign(array)]
