@@ -1,10 +1,10 @@
 /* Replaces malloc, as jemalloc and tcmalloc do, and defines one of LAPACK's names, as MKL does. A block of this
  * allocator that reaches glibc's free ends the process. */
+#include <stddef.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
-void dpotrf_(void) { abort(); }
+void dpotrf_(void) { __builtin_trap(); }
 
 static unsigned char arena[1 << 28];
 static size_t used;
