@@ -1,4 +1,4 @@
-// Chooses the lengths of a convolution's FFTs. The choice never depends on the batch, the strides or the threads.
+// Chooses the lengths of a convolution's FFTs. The choice does not depend on the batch or the threads.
 #include <algorithm>
 #include <cmath>
 #include <vector>
