@@ -58,6 +58,8 @@ fortran_sources += configure_file(
 libsheaf_fortran = static_library(
   'sheaf_fortran', fortran_sources,
   c_args: '-DSHEAF_FORTRAN_BINDING="@0@"'.format(fortran_binding),
+  # Without this, GNU Fortran inlines no public procedure into position-independent code.
+  fortran_args: fortran.get_id() == 'gcc' ? '-fno-semantic-interposition' : [],
   override_options: ['optimization=2'],
   pic: true,
   install: true,

@@ -73,9 +73,10 @@ contains
     end if
     call add_word(this, int(array%dtype*(max_rank + 1) + array%rank, c_int64_t))
     do axis = 1, array%rank
-      call add_word(this, array%shape(axis))
-      call add_word(this, array%strides(axis))
+      this%key(this%key_length + 2*axis - 1) = array%shape(axis)
+      this%key(this%key_length + 2*axis) = array%strides(axis)
     end do
+    this%key_length = this%key_length + 2*array%rank
   end subroutine
 
   subroutine add_list(this, name, list)
