@@ -72,8 +72,11 @@ class MixtureStack {
           forms[i] += centred * centred;
         }
       }
-      for (int64_t i = 0; i < kPoints; ++i)
-        largest[i] = std::max(largest[i], terms_of(k)[i] = offsets_[k] - forms[i] / 2);
+      for (int64_t i = 0; i < kPoints; ++i) {
+        const double term = offsets_[k] - forms[i] / 2, old = largest[i];
+        terms_of(k)[i] = term;
+        largest[i] = old > term ? old : term;  // std::max would not vectorise
+      }
     }
     for (int64_t k = 0; k < components_; ++k) {
       for (int64_t i = 0; i < kPoints; ++i) sums[i] += terms_of(k)[i] = simd_exp(terms_of(k)[i] - largest[i]);

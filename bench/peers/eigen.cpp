@@ -138,8 +138,9 @@ Kernel product_loop(const ProductCase& product, int threads) {
   return product.adjoint_a ? loop(adjoint, plain) : product.adjoint_b ? loop(plain, adjoint) : loop(plain, plain);
 }
 
-// `loop(type, size)` makes the kernel; `size` is a constant, or Eigen::Dynamic.
-template <int... Sizes, class Loop>
+// `loop(type, size)` makes the kernel; `size` is a constant, or Eigen::Dynamic. Without FixedComplex, complex types get
+// only dynamic sizes: with a factor their fixed ones are slow to compile, and another peer is faster.
+template <bool FixedComplex = true, int... Sizes, class Loop>
 Offers offers(Type type, int64_t size, std::integer_sequence<int, Sizes...> /*sizes*/, const Loop& loop) {
   Offers result;
   with_blas_type(type, [&]<class T>(T) {
@@ -147,7 +148,9 @@ Offers offers(Type type, int64_t size, std::integer_sequence<int, Sizes...> /*si
       const auto offer = [&](const char* name, auto constant) {
         result.push_back({name, [=] { return loop(T(), constant); }});
       };
-      ((size == Sizes ? offer("eigen:fixed", std::integral_constant<int, Sizes>()) : void()), ...);
+      if constexpr (FixedComplex || !kIsComplex<T>) {
+        ((size == Sizes ? offer("eigen:fixed", std::integral_constant<int, Sizes>()) : void()), ...);
+      }
       offer("eigen:dynamic", std::integral_constant<int, Eigen::Dynamic>());
     }
   });
@@ -177,9 +180,10 @@ class EigenPeer final : public Peer {
   }
 
   Offers factor(const FactorCase& factor) override {
-    return offers(factor.type, factor.order, FactorSizes(), [factor, threads = threads_]<class T, class Size>(T, Size) {
-      return factor_loop<T, Size::value>(factor, threads);
-    });
+    return offers<false>(factor.type, factor.order, FactorSizes(),
+                         [factor, threads = threads_]<class T, class Size>(T, Size) {
+                           return factor_loop<T, Size::value>(factor, threads);
+                         });
   }
 
   Offers product(const ProductCase& product) override {

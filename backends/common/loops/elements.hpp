@@ -103,6 +103,23 @@ class Places {
                              : Place{item, within / cols_, within % cols_};
   }
 
+  // Calls visit(place) for each place in turn, without the divisions that an index costs.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    const int64_t inner = rows_before_cols_ ? rows_ : cols_;
+    const int64_t outer = rows_before_cols_ ? cols_ : rows_;
+    const int64_t together = items_fastest_ ? count_ : 1;
+    for (int64_t first = 0; first < count_; first += together) {
+      for (int64_t line = 0; line < outer; ++line) {
+        for (int64_t at = 0; at < inner; ++at) {
+          for (int64_t item = first; item < first + together; ++item) {
+            visit(rows_before_cols_ ? Place{item, at, line} : Place{item, line, at});
+          }
+        }
+      }
+    }
+  }
+
  private:
   int64_t count_, rows_, cols_;
   bool items_fastest_, rows_before_cols_;

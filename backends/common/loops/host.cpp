@@ -5,9 +5,8 @@ namespace sheaf::impl {
 
 void Backend::run_loop(const PortableLoop& portable, void* /*stream*/) const {
   const auto run = [](const auto& loop) {
-    with_number(loop.type, [&]<class N>(N) {
-      for (int64_t index = 0; index < loop.places.size(); ++index) loop.template run<N>(loop.places[index]);
-    });
+    with_number(loop.type,
+                [&]<class N>(N) { loop.places.for_each([&](Place place) { loop.template run<N>(place); }); });
   };
   std::visit(run, portable.loop);
 }

@@ -56,7 +56,7 @@ class MixtureEStep {
     std::fill(sums_.begin(), sums_.end(), 0);
     for_each_term([](double& term, double offset, double& largest, double&) {
       term = offset - term / 2;
-      largest = std::max(largest, term);
+      largest = larger(largest, term);
     });
     for_each_term([](double& term, double, double largest, double& sum) { sum += term = simd_exp(term - largest); });
     double log_likelihood = 0;
@@ -72,6 +72,9 @@ class MixtureEStep {
   const sheaf::Plan& plan() const { return distances_; }
 
  private:
+  // By value: with std::max, GCC stores only if the number grows, and that does not vectorise.
+  static double larger(double a, double b) { return a > b ? a : b; }
+
   // The inner loop is over the points, so it vectorises.
   template <class Visit>
   void for_each_term(const Visit& visit) {
