@@ -131,9 +131,9 @@ def test_out_may_have_another_type() -> None:
 def test_next_fast_len() -> None:
     for real, target in itertools.product((False, True), (0, 1, 7, 1021, 10**9 + 7)):
         assert target <= sheaf.fft.next_fast_len(target, real=real) <= 1.2 * target + 1
-    for target, error in ((-1, ValueError), (2**62, ValueError), (1.5, TypeError)):
+    for bad, error in ((-1, ValueError), (2**62, ValueError), (1.5, TypeError)):
         with pytest.raises(error):
-            sheaf.fft.next_fast_len(target)  # type: ignore[arg-type]
+            sheaf.fft.next_fast_len(bad)  # type: ignore[arg-type]
 
 
 def test_backend(monkeypatch: pytest.MonkeyPatch) -> None:
