@@ -67,6 +67,18 @@ TEST_CASE("Every kind of DCT at every length up to 70", "[dct]") {
   }
 }
 
+TEST_CASE("A NaN stays in its item where small items share a lane", "[dct]") {
+  Sweep sweep;
+  for (int32_t outer = SHEAF_DCT_I; outer <= SHEAF_DST_IV; ++outer) {
+    for (int32_t inner = SHEAF_DCT_I; inner <= SHEAF_DST_IV; ++inner) {
+      DctCase dct{0, sweep.random().pick({SHEAF_F32, SHEAF_F64}), {.shape = {130, 3, 5}}, 2, {}, {}, {outer, inner}};
+      for (int64_t at = 0; at < 130 * 15; ++at)
+        dct.array.values.emplace_back(at / 15 % 3 == 1 ? NAN : static_cast<Exact>(1 + at % 7));
+      REQUIRE(sweep.sample(dct) == "");
+    }
+  }
+}
+
 TEST_CASE("Long DCTs, whose lines threads share", "[dct]") {
   Sweep sweep({}, 3);
   for (int32_t kind = SHEAF_DCT_I; kind <= SHEAF_DST_IV; ++kind) {

@@ -154,14 +154,16 @@ class ItemProgram {
     }
   }
 
-  // From the current stage's buffer to that of `stage`. Two moves make one mix.
+  // From the current stage's buffer to that of `stage`. Two moves make one mix, but only within a line: a weight of
+  // zero would pass a NaN on to another item of the batch.
   void add_mixes(const AxisStage& stage, const Sums& sums, const std::vector<Mix>& mixes,
                  const std::vector<Slot>& targets) {
     std::vector<int32_t> slots;
     std::vector<double> weights;
-    size_t lone_move = 0;  // where the latest move that has no partner yet ends
+    std::vector<size_t> lone_moves(stage.lines);  // for each line, where its move that has no partner yet ends
     for (const Mix& mix : mixes) {
       const Sum &first = sums[mix.sums[0]], &second = sums[mix.sums[1]];
+      size_t& lone_move = lone_moves[mix.sums[0] % lone_moves.size()];
       if (mix.is_move() && lone_move != 0) {
         slots[lone_move - 3] = mix.sources[0];
         slots[lone_move - 1] = targets[mix.sums[0]].offset;

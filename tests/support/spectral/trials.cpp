@@ -73,6 +73,7 @@ class ArrayTrial : public Trial {
       const Value value{random_.uniform() * magnitude, random_.uniform() * magnitude};
       operand.format.store(element(operand, static_cast<int64_t>(index)), given.empty() ? value : given[index]);
     }
+    finite_ &= std::all_of(given.begin(), given.end(), [](Value value) { return std::isfinite(std::abs(value)); });
     if (input != 0 || !array_.poisoned || items.empty()) return;
     finite_ = false;
     for (const Exact poison : {NAN, INFINITY}) {
