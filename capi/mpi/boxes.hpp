@@ -1,6 +1,7 @@
 // Boxes of an array, and the ways to share an array out among processes.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 

@@ -70,7 +70,9 @@ class Mirage {
     const int block = memfd_create("mirage", 0);
     CHECK(ftruncate(block, kBlockBytes) == 0);
     for (size_t offset = kBlockBytes; offset + 2 * kBlockBytes <= bytes; offset += kBlockBytes) {
-      mmap(start_ + offset, kBlockBytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE, block, 0);
+      const void* mapped =
+          mmap(start_ + offset, kBlockBytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE, block, 0);
+      CHECK(mapped != MAP_FAILED);
     }
     close(block);
   }
