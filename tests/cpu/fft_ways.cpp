@@ -161,6 +161,51 @@ TEST_CASE("An output that outgrows the caches is streamed, at any alignment", "[
   }
 }
 
+struct KnownPlan {
+  int32_t kind, precision;
+  Extents lengths;
+  const char* plan;
+};
+
+// For 256 KiB of input. A build that lacks the instruction set has nothing to check.
+void check_plans(const Family& family, const std::string& isa, std::initializer_list<KnownPlan> plans) {
+  const Machine machine = made_up(family, isa);
+  if (impl::cpu::isa_names()[machine.isa] != isa) return;
+  for (const auto& [kind, precision, lengths, plan] : plans) {
+    Extents shape = lengths;
+    shape.insert(shape.begin(), (256 << 10) / Format{precision, kind == SHEAF_FFT_FORWARD}.bytes() / product(lengths));
+    const FftCase fft = dense_fft(kind, precision, shape, static_cast<int32_t>(lengths.size()));
+    CHECK(description_of(handle_for(machine), fft).find("; " + isa + " " + plan) != std::string::npos);
+  }
+}
+
+TEST_CASE("Made-up machines get the plans that were fastest on real ones", "[fft-ways]") {
+  constexpr int32_t kComplex = SHEAF_FFT_FORWARD;
+  constexpr int32_t kReal = SHEAF_FFT_REAL_FORWARD;
+  check_plans(impl::cpu::kIntelAvx512, "avx512",
+              {{kReal, SHEAF_F64, {128}, "planar real line 16x8)"},
+               {kReal, SHEAF_F32, {320}, "planar real line 20x16)"},
+               {kComplex, SHEAF_F32, {480}, "line"},
+               {kReal, SHEAF_F32, {480}, "planar real line"},
+               {kReal, SHEAF_F32, {512}, "planar real line 32x16)"},
+               {kReal, SHEAF_F64, {1024}, "planar real line 16x8x8)"},
+               {kReal, SHEAF_F32, {2048}, "planar real line 16x8x16)"},
+               {kComplex, SHEAF_F64, {8192}, "planar line 8x16x8x8)"},
+               {kReal, SHEAF_F32, {8192}, "planar real line 32x16x16)"},
+               {kReal, SHEAF_F64, {8192}, "planar real line 32x16x16)"},
+               {kReal, SHEAF_F64, {16, 32}, "short real line 32, avx512 columns 16)"},
+               {kReal, SHEAF_F64, {64, 128}, "planar real line 16x8, avx512 planar columns 8x8)"}});
+  check_plans(impl::cpu::kZenAvx512, "avx512",
+              {{kComplex, SHEAF_F32, {16}, "short line 16)"},
+               {kComplex, SHEAF_F32, {256}, "planar line 16x16)"},
+               {kReal, SHEAF_F32, {100}, "across items"},
+               {kReal, SHEAF_F64, {1000}, "planar real line"}});
+  check_plans(impl::cpu::kZen, "avx2",
+              {{kComplex, SHEAF_F32, {256}, "planar line 16x16)"},
+               {kReal, SHEAF_F32, {100}, "across items 25x4)"},
+               {kReal, SHEAF_F64, {32, 32}, "short real line 32, avx2 columns 32)"}});
+}
+
 TEST_CASE("Every length has a plan on every instruction set, even one that this processor lacks", "[fft-ways]") {
   for (const char* isa : impl::cpu::isa_names()) {
     const HandlePtr handle = handle_for(made_up(kGeneric, isa));

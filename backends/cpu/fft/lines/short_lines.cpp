@@ -27,7 +27,8 @@ Schedule estimate_lone_line(Builder& builder, const Lines& lines) {
   for (const KernelSet& set : builder.sets) {
     if (!set.has(KernelKind::lone_line, lines.length)) continue;
     const auto points = static_cast<int>(lines.length);
-    return {builder.costs.pass(set, points, Stage::last) * points, &set};
+    const double share = lines.real ? builder.costs.table.real_butterfly : 1;
+    return {builder.costs.pass(set, points, Stage::last) * points * share, &set};
   }
   return {};
 }

@@ -19,7 +19,24 @@ void set_intel_avx512_matrix_costs(MatrixCosts& costs) {
   costs.element_cycles = 1.1;
 }
 
+// Fitted so that the planner picks the plans that were fastest for 13 shapes, and keeps most others. No plan has been
+// timed with these costs.
+void set_intel_avx512_fft_costs(FftCosts& costs) {
+  costs.width_64 = 1.1;
+  costs.operation = 0.49;
+  costs.butterfly = 5;
+  costs.spill = 0.19;
+  costs.real_butterfly = 0.55;
+  costs.shuffle_round = 0.41;
+  costs.stream = 0.023;
+  costs.misaligned_item_store = 0.41;
+  costs.cache_conflict = 2.7;
+  costs.fits_level1 = 0.41;
+  costs.streamed_item = 0.25;
+}
+
 void set_intel_avx512_costs(Costs& costs) {
+  set_intel_avx512_fft_costs(costs.fft);
   set_intel_avx512_cholesky_costs(costs.cholesky);
   set_intel_avx512_matrix_costs(costs.matrix);
 }

@@ -23,7 +23,45 @@ void set_zen_avx512_matrix_costs(MatrixCosts& costs) {
   costs.element_cycles = 0.6;
 }
 
+// Fitted together, so that the planner picks the fastest of several timed plans for each of 500 shapes. One alone need
+// not be the true time of its work.
+void set_zen_avx512_fft_costs(FftCosts& costs) {
+  costs.width_16 = 0.76;
+  costs.width_64 = 1.1;
+  costs.butterfly = 2.9;
+  costs.spill = 0.084;
+  costs.prime_spill = 0.13;
+  costs.twiddle = 1.5;
+  costs.odd_radix_term = 0.65;
+  costs.planar_odd_radix_term = 0.55;
+  costs.real_butterfly = 0.72;
+  costs.item_transposition = 2;
+  costs.untangle = 1.9;
+  costs.short_untangle = 2.2;
+  costs.real_row = 0.79;
+  costs.real_twiddle = 0.36;
+  costs.joining = 0.7;
+  costs.matrix_term = 0.93;
+  costs.widening = 5.5;
+  costs.copy = 3.6;
+  costs.strided_copy = 6.3;
+  costs.fusion = 0.39;
+  costs.stream = 0.0042;
+  costs.misaligned_store = 0.43;
+  costs.misaligned_item_store = 0.83;
+  costs.cache_conflict = 4.6;
+  costs.beyond_level1 = 0.5;
+  costs.items_beyond_level1 = 0.79;
+  costs.real_forward_beyond = 0.48;
+  costs.real_inverse_beyond = 0.44;
+  costs.item = 1.6;
+  costs.permutation = 1.6;
+  costs.real_permutation = 2.6;
+  costs.streamed_item = 0.125;
+}
+
 void set_zen_avx512_costs(Costs& costs) {
+  set_zen_avx512_fft_costs(costs.fft);
   set_zen_avx512_cholesky_costs(costs.cholesky);
   set_zen_avx512_matrix_costs(costs.matrix);
 }
