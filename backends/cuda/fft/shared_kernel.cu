@@ -32,7 +32,7 @@ struct ForwardOps {
   }
 };
 
-template <class T, class Stored>
+template <class T, class Stored, bool Spectral = false>
 struct SharedFftBody {
   using Arguments = SharedFftArguments;
   using Ops = ForwardOps<T>;
@@ -201,6 +201,34 @@ struct SharedFftBody {
     }
   }
 
+  static SHEAF_DEVICE void sums(const Arguments& arguments, const SharedPass& pass) {
+    T* shared = shared_memory<T>();
+    for (int index = thread_index(); index < pass.count; index += block_threads()) {
+      const SharedSum<T> sum = table<SharedSum<T>>(arguments, pass.tasks)[index];
+      const T first = sum.count > 0 ? sum.weights[0] * shared[sum.from[0]] : 0;
+      shared[sum.to] = sum.count > 1 ? first + sum.weights[1] * shared[sum.from[1]] : first;
+    }
+  }
+
+  static SHEAF_DEVICE void products(const Arguments& arguments, const SharedPass& pass, int64_t group_index) {
+    const SharedSpectra& spectra = arguments.spectra;
+    const int limit = locate(arguments, group_index, true).limit;
+    int64_t first_bin = take_digit(group_index, arguments.groups_along) * arguments.items * spectra.strides[0];
+    SHEAF_NO_UNROLL
+    for (int axis = 1; axis < arguments.batch_axes; ++axis) {
+      first_bin += take_digit(group_index, arguments.batch[axis].length) * spectra.strides[axis];
+    }
+    const auto scale = static_cast<T>(spectra.scale);
+    for (int index = thread_index(); index < pass.count; index += block_threads()) {
+      const SharedProduct task = table<SharedProduct>(arguments, pass.tasks)[index];
+      if (task.from >= limit) continue;
+      // The caller's own spectrum may be aligned to only one scalar.
+      const T* bin = static_cast<const T*>(spectra.data) + 2 * (first_bin + task.bin);
+      const Value factor{{bin[0] * scale, bin[1] * (spectra.conjugate ? -scale : scale)}};
+      shared_memory<Value>()[task.to / 2] = Ops::product(shared_memory<Value>()[task.from / 2], factor);
+    }
+  }
+
   static SHEAF_DEVICE Group locate(const Arguments& arguments, int64_t index, bool in) {
     const SharedBatchAxis& inner = arguments.batch[0];
     const int64_t first = take_digit(index, arguments.groups_along) * arguments.items;
@@ -236,7 +264,13 @@ struct SharedFftBody {
       transfer<true>(arguments, index);
       SHEAF_NO_UNROLL
       for (int pass = 0; pass < arguments.pass_count; ++pass) {
-        if (arguments.passes[pass].kind < 0) pair_bins(arguments, arguments.passes[pass]);
+        if (Spectral && arguments.passes[pass].kind == kSums) {
+          sums(arguments, arguments.passes[pass]);
+        } else if (Spectral && arguments.passes[pass].kind == kProducts) {
+          products(arguments, arguments.passes[pass], index);
+        } else if (arguments.passes[pass].kind < 0) {
+          pair_bins(arguments, arguments.passes[pass]);
+        }
         butterflies(arguments, pass, index, SharedRadices{});
         if (pass == 0) prefetch_group(arguments, index + arguments.prefetch_ahead);
         sync_block();
@@ -252,6 +286,11 @@ Kernel<SharedFftArguments> shared_fft_kernel(Real precision) {
   if (precision == Real::f16) return kernel_of<SharedFftBody<float, Float16>>();
   if (precision == Real::bf16) return kernel_of<SharedFftBody<float, BFloat16>>();
   return precision == Real::f32 ? kernel_of<SharedFftBody<float, float>>() : kernel_of<SharedFftBody<double, double>>();
+}
+
+Kernel<SharedFftArguments> shared_spectral_kernel(Real precision) {
+  return precision == Real::f32 ? kernel_of<SharedFftBody<float, float, true>>()
+                                : kernel_of<SharedFftBody<double, double, true>>();
 }
 
 }  // namespace sheaf::impl::cuda

@@ -48,6 +48,30 @@ enum SharedPassKind : int {
   kUntangles = -1,  // the spectrum of the even and odd samples, as real and imaginary parts, becomes the half spectrum
   kTangles = -2,    // the reverse
   kMirrors = -3,    // of an odd length: the half spectrum becomes the whole
+  // Only the kernel for the DCT and the convolution has these two. No task reads a slot that another writes.
+  kSums = -4,      // of SharedSum
+  kProducts = -5,  // of SharedProduct
+};
+
+// One scalar becomes a weighted sum of none, one or two others. The slots count scalars.
+template <class T>
+struct alignas(8) SharedSum {
+  uint16_t to, count, from[2];
+  T weights[2];
+};
+
+// One bin is multiplied by a bin of the kernel's spectrum. The slots count scalars.
+struct alignas(8) SharedProduct {
+  uint16_t from, to;
+  int32_t bin;  // from the spectrum of the group's first item
+};
+
+// The spectra of a convolution's kernels.
+struct SharedSpectra {
+  const void* data;
+  double scale;
+  bool conjugate;
+  int64_t strides[kMaxAxes];  // in bins, along the batch axes
 };
 
 struct alignas(4) SharedTask {
@@ -79,8 +103,11 @@ struct SharedFftArguments {
   int pass_count, batch_axes;
   SharedPass passes[kMostSharedPasses];
   SharedBatchAxis batch[kMaxAxes];  // innermost first; at least one
+  SharedSpectra spectra;
 };
 
 Kernel<SharedFftArguments> shared_fft_kernel(Real precision);
+// The same with the two further kinds of pass, for f32 and f64.
+Kernel<SharedFftArguments> shared_spectral_kernel(Real precision);
 
 }  // namespace sheaf::impl::cuda

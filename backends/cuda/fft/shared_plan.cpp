@@ -1,68 +1,29 @@
-#include <algorithm>
-#include <bit>
-
 #include "backends/common/error.hpp"
 #include "backends/common/fft/factoring.hpp"
 #include "backends/cuda/crossovers.hpp"
 #include "backends/cuda/fft/cufft_layout.hpp"
-#include "backends/cuda/fft/shared_program.hpp"
+#include "backends/cuda/fft/shared_launch.hpp"
 #include "backends/cuda/implementations.hpp"
 #include "backends/cuda/runtime/device.hpp"
 
 namespace sheaf::impl::cuda {
 namespace {
 
-// Several groups of this size share a multiprocessor, so that one's loads overlap another's arithmetic.
-constexpr int kGroupBytes = 19 << 10;
-// A batch too small for such groups is spread over the multiprocessors, but no thinner than this.
-constexpr int kLeastGroupBytes = 4 << 10;
-// A thread then has one butterfly of the largest radix in a pass.
-constexpr int kSlotsForEachThread = 20;
-
 class SharedFftPlan final : public FftPlan {
  public:
-  SharedFftPlan(const SharedProgram& program, int prefetch_bytes, const Device& device)
-      : device_(device),
-        kernel_(shared_fft_kernel(program.arguments.stored)),
-        arguments_(program.arguments),
-        tables_(device, std::ssize(program.tables)) {
-    const int scalars = arguments_.items * arguments_.item_scalars;
-    const auto wanted = static_cast<int>(std::bit_ceil<uint64_t>(ceil_div(scalars / 2, kSlotsForEachThread)));
-    const int threads = std::clamp(wanted, kWarpThreads, kernel_.most_threads);
-    shape_ = {arguments_.group_count, threads, scalars * bytes_of(widened(arguments_.stored))};
-    arguments_.prefetch_bytes = prefetch_bytes;
-    // Half of the blocks that run at once. With all of them, the data left the cache again before its use.
-    arguments_.prefetch_ahead = std::max(kernel_.most_threads / threads / 2, 1) * device.limits().multiprocessors;
-    if (arguments_.in.pairs || arguments_.out.pairs) require_complex_alignment();
-    arguments_.tables = reinterpret_cast<const char*>(tables_.data());
-    device.allow_all_shared_memory(kernel_.function);
-    check(cudaMemcpyAsync(tables_.data(), program.tables.data(), program.tables.size(), cudaMemcpyHostToDevice,
-                          device.planning_stream()),
-          "cudaMemcpyAsync");
-    device.synchronize(device.planning_stream());
+  SharedFftPlan(const SharedProgram& program, const Device& device)
+      : launch_(program, shared_fft_kernel(program.arguments.stored), device) {
+    if (program.arguments.in.pairs || program.arguments.out.pairs) require_complex_alignment();
   }
 
   void execute(const FftOperands& operands, const Context& context) const override {
-    queued_.note();
-    SharedFftArguments arguments = arguments_;
-    for (size_t part = 0; part < operands.in.size(); ++part) {
-      arguments.in.data[part] = const_cast<void*>(operands.in[part]);
-      arguments.out.data[part] = operands.out[part];
-    }
-    device_.launch(kernel_, shape_, arguments, context.stream);
+    launch_.run(operands, nullptr, context.stream);
   }
 
  private:
-  std::string details() const override {
-    return text(arguments_.items, " items a block, ", arguments_.pass_count, " passes");
-  }
+  std::string details() const override { return launch_.details(); }
 
-  const Device& device_;
-  Kernel<SharedFftArguments> kernel_;
-  SharedFftArguments arguments_;
-  LaunchShape shape_;
-  DeviceBuffer tables_;
-  QueuedWork queued_;
+  SharedLaunch launch_;
 };
 
 // A block reads its items before it writes any, but knows nothing of the other blocks.
@@ -93,12 +54,9 @@ int bytes_to_prefetch(const FftProblem& problem, int items) {
   return is_dense(input) ? static_cast<int>(input.range().end) : 0;
 }
 
-int items_in_group(const FftProblem& problem, int item_bytes, const DeviceLimits& limits) {
+int group_items(const FftProblem& problem, int item_bytes, const DeviceLimits& limits) {
   if (problem.batch.empty()) return 1;
-  const int64_t spread =
-      std::max<int64_t>(ceil_div(problem.batch_count(), limits.multiprocessors), kLeastGroupBytes / item_bytes);
-  const int64_t room = std::min(kGroupBytes, limits.shared_bytes) / item_bytes;
-  const int items = std::max(static_cast<int>(std::min({room, spread, problem.batch.back().length})), 1);
+  const int items = items_in_group(problem.batch_count(), problem.batch.back().length, item_bytes, limits);
   return offsets_fit(problem, items) ? items : 1;
 }
 
@@ -120,14 +78,13 @@ bool is_chosen(const FftProblem& problem, const Planner& planner) {
 }  // namespace
 
 Attempt<FftProblem> plan_shared_fft(const FftProblem& problem, const Planner& planner) {
-  constexpr Decline kTooLargeAnItem{"an item does not fit in shared memory"};
   int64_t size = 1;
   for (const FftAxis& axis : problem.axes) size = capped_product(size, axis.length);
   if (size > kMostSharedScalars) return kTooLargeAnItem;
-  if (without_factors_to(size, 7) != 1) return Decline{"a length has a prime factor above 7"};
+  if (without_factors_to(size, 7) != 1) return kTooLargeAFactor;
   if (!is_chosen(problem, planner)) return kNotMeasured;
   if (!blocks_are_independent(problem)) return Decline{"an item's output overlaps another's input"};
-  if (problem.batch_count() > kMostSharedItems) return Decline{"there are more items than the kernel counts"};
+  if (problem.batch_count() > kMostSharedItems) return kTooManyItems;
   if (!offsets_fit(problem, 1)) return Decline{"an item spans more scalars than 32 bits count"};
 
   const Device& device = Device::of(planner);
@@ -135,9 +92,10 @@ Attempt<FftProblem> plan_shared_fft(const FftProblem& problem, const Planner& pl
   const int item_scalars = 2 * axes[0].span;
   const int item_bytes = item_scalars * bytes_of(widened(problem.precision));
   if (item_scalars > kMostSharedScalars || item_bytes > device.limits().shared_bytes) return kTooLargeAnItem;
-  const int items = items_in_group(problem, item_bytes, device.limits());
-  return planner.make<SharedFftPlan>(compile_shared_fft(problem, axes, items), bytes_to_prefetch(problem, items),
-                                     device);
+  const int items = group_items(problem, item_bytes, device.limits());
+  SharedProgram program = compile_shared_fft(problem, axes, items);
+  program.arguments.prefetch_bytes = bytes_to_prefetch(problem, items);
+  return planner.make<SharedFftPlan>(program, device);
 }
 
 }  // namespace sheaf::impl::cuda

@@ -11,7 +11,6 @@ namespace sheaf::impl::cuda {
 namespace {
 
 constexpr int kBankBytes = 128;  // of all banks together
-constexpr int kTableAlignment = 16;
 // A pass accesses memory itself if its neighbouring tasks do so in runs of a sector, on average.
 constexpr int kSectorBytes = 32;
 // Of one axis, so that the offsets of a pass's points stay within 32 bits, also those of padding.
@@ -66,19 +65,30 @@ Entries dealt_by_bank(const Entries& tasks, int banks) {
   return dealt;
 }
 
+// Of an element of the input or the output, in scalars.
+int scalar_slot_of(const FftProblem& problem, const SlotAxis& line, bool in, int index) {
+  const auto slot = [&](int position) {
+    if (in) return 2 * line.input_slot(position);
+    return 2 * line.output_slot(problem.is_inverse() ? (line.length - position) % line.length : position);
+  };
+  if (line.nyquist == 0) return slot(index);
+  if (in ? problem.complex_in() : problem.complex_out()) return index == line.length ? 2 * line.nyquist : slot(index);
+  return slot(index / 2) + index % 2;
+}
+
 class Compiler {
  public:
-  Compiler(const FftProblem& problem, const std::vector<SlotAxis>& axes, int items)
-      : problem_(problem), axes_(axes), last_(problem.axes.size() - 1), items_(items) {}
+  // `origins` has the first slot of each item, in scalars.
+  Compiler(const FftProblem& problem, const std::vector<SlotAxis>& axes, const std::vector<int>& origins,
+           SharedProgram& program)
+      : problem_(problem),
+        axes_(axes),
+        origins_(origins),
+        last_(problem.axes.size() - 1),
+        items_(static_cast<int>(origins.size())),
+        program_(program) {}
 
-  SharedProgram compile() {
-    SharedFftArguments& arguments = program_.arguments;
-    arguments.stored = problem_.precision;
-    arguments.clears = problem_.pads() || (problem_.kind == FftKind::real_forward && !is_halved());
-    arguments.scale = problem_.kind == FftKind::real_forward && is_halved() ? problem_.scale / 2 : problem_.scale;
-    describe_batch();
-    arguments.in.accesses = arguments.out.accesses = kNoTable;
-
+  void add_passes() {
     for (int axis = 0; axis <= last_; ++axis) hold(axis, true);
     if (problem_.kind != FftKind::real_inverse) transform(last_, last_ == 0 && !problem_.is_real());
     if (problem_.kind == FftKind::real_forward && is_halved()) pair_bins(kUntangles);
@@ -87,9 +97,19 @@ class Compiler {
       pair_bins(is_halved() ? kTangles : kMirrors);
       transform(last_, true);
     }
+  }
+
+  // A whole program, from memory to memory.
+  void compile() {
+    SharedFftArguments& arguments = program_.arguments;
+    arguments.stored = problem_.precision;
+    arguments.clears = problem_.pads() || (problem_.kind == FftKind::real_forward && !is_halved());
+    arguments.scale = problem_.kind == FftKind::real_forward && is_halved() ? problem_.scale / 2 : problem_.scale;
+    describe_batch();
+    arguments.in.accesses = arguments.out.accesses = kNoTable;
+    add_passes();
     if (arguments.in.accesses == kNoTable) arguments.in = transfer(true);
     if (arguments.out.accesses == kNoTable) arguments.out = transfer(false);
-    return std::move(program_);
   }
 
  private:
@@ -114,58 +134,33 @@ class Compiler {
     const int step = axis == last_ && is_real(in) && has_pairs(in) ? 2 : 1;
     const int64_t stride = stride_along(axis, in);
     return entries(axis < 0 ? items_ : extent(axis, in) / step, [&](int index) {
-      return Entry{axis < 0 ? index * 2 * axes_[0].span : scalar_slot(axis, in, index * step), 0, index * stride};
+      return Entry{axis < 0 ? origins_[index] : scalar_slot(axis, in, index * step), 0, index * stride};
     });
   }
 
   int64_t stride_along(int axis, bool in) const {
-    if (axis < 0 && items_ == 1) return 0;
+    if (axis < 0 && (items_ == 1 || problem_.batch.empty())) return 0;
     const auto of = [&](const auto& each) { return in ? each.in_stride : each.out_stride; };
     const int64_t stride = axis < 0 ? of(problem_.batch.back()) : of(problem_.axes[axis]);
     if (is_real(in)) return has_pairs(in) && axis != last_ ? stride / 2 : stride;
     return has_pairs(in) || problem_.split ? stride : 2 * stride;
   }
 
-  // Of an element of the input or the output, in scalars.
-  int scalar_slot(int axis, bool in, int index) const {
-    const SlotAxis& line = axes_[axis];
-    const auto slot = [&](int position) {
-      if (in) return 2 * line.input_slot(position);
-      return 2 * line.output_slot(problem_.is_inverse() ? (line.length - position) % line.length : position);
-    };
-    if (line.nyquist == 0) return slot(index);
-    if (!is_real(in)) return index == line.length ? 2 * line.nyquist : slot(index);
-    return slot(index / 2) + index % 2;
-  }
-
-  template <class T>
-  int add_table(const std::vector<T>& table) {
-    std::vector<std::byte>& bytes = program_.tables;
-    const int64_t offset = round_up(std::ssize(bytes), kTableAlignment);
-    const auto* first = reinterpret_cast<const std::byte*>(table.data());
-    bytes.resize(offset);
-    bytes.insert(bytes.end(), first, first + table.size() * sizeof(T));
-    return static_cast<int>(offset);
-  }
+  int scalar_slot(int axis, bool in, int index) const { return scalar_slot_of(problem_, axes_[axis], in, index); }
 
   int add_twiddles(const std::vector<std::complex<double>>& twiddles) {
-    if (problem_.precision == Real::f64) return add_table(twiddles);
-    return add_table(std::vector<std::complex<float>>(twiddles.begin(), twiddles.end()));
+    if (problem_.precision == Real::f64) return program_.add_table(twiddles);
+    return program_.add_table(std::vector<std::complex<float>>(twiddles.begin(), twiddles.end()));
   }
 
   void describe_batch() {
-    SharedFftArguments& arguments = program_.arguments;
-    for (int index = problem_.batch.size() - 1; index >= 0; --index) {
-      const FftBatchAxis& axis = problem_.batch[index];
-      arguments.batch[arguments.batch_axes++] = {axis.length, axis.in_stride * problem_.in_type().bytes(),
-                                                 axis.out_stride * problem_.out_type().bytes()};
+    Axes<SharedBatchAxis> batch;
+    for (const FftBatchAxis& axis : problem_.batch) {
+      batch.push_back(
+          {axis.length, axis.in_stride * problem_.in_type().bytes(), axis.out_stride * problem_.out_type().bytes()});
     }
-    if (problem_.batch.empty()) arguments.batch[arguments.batch_axes++] = {1, 0, 0};
-    arguments.items = items_;
-    arguments.item_scalars = 2 * axes_[0].span;
-    arguments.groups_along = static_cast<int>(ceil_div(arguments.batch[0].length, items_));
-    arguments.group_count =
-        static_cast<int>(problem_.batch_count() / arguments.batch[0].length) * arguments.groups_along;
+    program_.set_batch(batch, items_);
+    program_.arguments.item_scalars = 2 * axes_[0].span;
   }
 
   // Lists a group's elements with the least stride innermost, so that neighbouring threads coalesce.
@@ -189,8 +184,8 @@ class Compiler {
     return {.data = {},
             .pairs = has_pairs(in),
             .count = static_cast<int>(elements.size()),
-            .slots = add_table(slots),
-            .offsets = dense ? kNoTable : add_table(offsets),
+            .slots = program_.add_table(slots),
+            .offsets = dense ? kNoTable : program_.add_table(offsets),
             .accesses = kNoTable};
   }
 
@@ -219,7 +214,7 @@ class Compiler {
       tasks.push_back({static_cast<uint16_t>(task.slot), static_cast<uint16_t>(task.twiddle)});
     }
     pass.count = static_cast<int>(tasks.size());
-    pass.tasks = add_table(tasks);
+    pass.tasks = program_.add_table(tasks);
     program_.arguments.passes[program_.arguments.pass_count++] = pass;
   }
 
@@ -245,7 +240,7 @@ class Compiler {
     if (std::ssize(tasks) * 2 * bytes_of(problem_.precision) < runs * kSectorBytes) return false;
     SharedSide& side = in ? program_.arguments.in : program_.arguments.out;
     side.pairs = true;
-    side.accesses = add_table(accesses);
+    side.accesses = program_.add_table(accesses);
     pass.access_stride = static_cast<int>(stride);
     add_pass(pass, tasks);
     return true;
@@ -322,15 +317,16 @@ class Compiler {
       twiddles.push_back(std::complex<double>(0, in ? 1 : -1) * roots[bin]);
     }
     const Entries line = entries(length / 2 + 1, [&](int bin) { return Entry{slot(bin), bin}; });
-    add_pass({kind, 0, 0, 0, add_twiddles(twiddles), add_table(partners)},
+    add_pass({kind, 0, 0, 0, add_twiddles(twiddles), program_.add_table(partners)},
              in_bank_order(on_every_line(last_, line, true)));
   }
 
   const FftProblem& problem_;
   const std::vector<SlotAxis>& axes_;
+  const std::vector<int>& origins_;
   int last_, items_;
   std::array<Entries, kMaxAxes> held_;
-  SharedProgram program_;
+  SharedProgram& program_;
 };
 
 }  // namespace
@@ -374,7 +370,44 @@ std::vector<SlotAxis> lay_out_slots(const FftProblem& problem) {
 }
 
 SharedProgram compile_shared_fft(const FftProblem& problem, const std::vector<SlotAxis>& axes, int items) {
-  return Compiler(problem, axes, items).compile();
+  std::vector<int> origins(items);
+  for (int item = 0; item < items; ++item) origins[item] = item * 2 * axes[0].span;
+  SharedProgram program;
+  Compiler(problem, axes, origins, program).compile();
+  return program;
+}
+
+void SharedProgram::set_batch(const Axes<SharedBatchAxis>& batch, int items) {
+  for (int index = batch.size() - 1; index >= 0; --index) arguments.batch[arguments.batch_axes++] = batch[index];
+  if (batch.empty()) arguments.batch[arguments.batch_axes++] = {1, 0, 0};
+  arguments.items = items;
+  arguments.group_count = arguments.groups_along = static_cast<int>(ceil_div(arguments.batch[0].length, items));
+  for (int axis = 1; axis < batch.size(); ++axis)
+    arguments.group_count *= static_cast<int>(arguments.batch[axis].length);
+}
+
+InnerFft::InnerFft(FftKind kind, Real real, const Axes<int64_t>& lengths) {
+  problem_.kind = kind;
+  problem_.precision = real;
+  // Without aligned pairs, no pass loads or stores its own points.
+  problem_.complex_aligned = false;
+  for (const int64_t length : lengths) problem_.axes.push_back({length, 0, 0, 0});
+  for (int axis = 0; axis < lengths.size(); ++axis) problem_.axes[axis].in_extent = problem_.padded_in_extent(axis);
+  axes_ = lay_out_slots(problem_);
+}
+
+int InnerFft::pass_count() const {
+  int count = problem_.kind == FftKind::real_inverse || gain() != 1 ? 1 : 0;
+  for (const SlotAxis& axis : axes_) count += static_cast<int>(axis.radices.size());
+  return count;
+}
+
+int InnerFft::slot(int axis, bool in, int64_t index) const {
+  return scalar_slot_of(problem_, axes_[axis], in, static_cast<int>(index));
+}
+
+void InnerFft::append_to(SharedProgram& program, const std::vector<int>& origins) const {
+  Compiler(problem_, axes_, origins, program).add_passes();
 }
 
 }  // namespace sheaf::impl::cuda
