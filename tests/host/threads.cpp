@@ -112,13 +112,14 @@ TEST_CASE("A host lends OpenMP's threads, and Sheaf starts none", "[lent-pool]")
 
 TEST_CASE("A child of fork starts threads of its own, but not inside an OpenMP region", "[fork]") {
   const PlanPtr plan = plan_of(open_handle(3).get(), long_work());
-  CHECK(in_child([&]() -> std::string {
+  const auto in_and_after_region = [&]() -> std::string {
 #pragma omp parallel num_threads(1)
-          run_long_work(plan.get());
-          if (!threads_beside_this_one().empty()) return "a call inside a region used threads";
-          run_long_work(plan.get());
-          return threads_beside_this_one().size() == 2 ? "" : "the child has no threads";
-        }) == "");
+    run_long_work(plan.get());
+    if (!threads_beside_this_one().empty()) return "a call inside a region used threads";
+    run_long_work(plan.get());
+    return threads_beside_this_one().size() == 2 ? "" : "the child has no threads";
+  };
+  CHECK(in_child(in_and_after_region) == "");
 }
 
 TEST_CASE("Kept workspace follows the calls in progress, and ends with the plans", "[allocation]") {
