@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ctime>
 #include <numeric>
 #include <random>
+#include <thread>
 #include <utility>
 
 #include "bench/peers/parallel.hpp"
@@ -120,6 +122,17 @@ class Arena {
   bool overwrites_ = false;
 };
 
+// OpenMP's and OpenBLAS's threads spin for milliseconds after a call, on the cores that the next contender needs.
+void wait_for_idle_threads() {
+  // A running thread's time is booked only at the scheduler's ticks, which can be 4 ms apart.
+  constexpr auto kNap = std::chrono::milliseconds(5);
+  for (int nap = 0; nap < 60; ++nap) {
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(kNap);
+    if (std::clock() - before < CLOCKS_PER_SEC / 1000) return;
+  }
+}
+
 class Runner {
  public:
   Runner(std::string name, Kernel run, bool restores)
@@ -127,6 +140,7 @@ class Runner {
 
   // One sample: the mean time of the calls that fit in about `slice` seconds.
   void sample(const Arena& arena, const Device& device, double slice, bool host_time) {
+    if (device.on_host() && device.threads() > 1) wait_for_idle_threads();
     Stopwatch wall;
     double spent = 0;
     double seconds = 0;
