@@ -2,7 +2,7 @@ pkgconfig = import('pkgconfig')
 
 # What a static link needs. Vendor libraries are not among it, since they are opened at run time.
 uses_libcxx = cpp.get_define('_LIBCPP_VERSION', prefix: '#include <version>') != ''
-static_needs = [dependency('libhwy'), dependency('openmp'), dependency('threads'), '-ldl', '-lm',
+static_needs = [dependency('libhwy'), dependency('threads'), '-ldl', '-lm',
                 uses_libcxx ? '-lc++' : '-lstdc++'] + cuda_static_needs
 
 pkgconfig.generate(

@@ -2,9 +2,7 @@
 
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
-#include <unistd.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <new>
 
@@ -15,8 +13,6 @@ namespace sheaf::impl::cpu {
 namespace {
 
 constexpr int64_t kHugePageBytes = int64_t{2} << 20;
-// Chiplet processors report the sum over a socket, of which a core reaches one slice.
-constexpr int64_t kLargestReachableCache = int64_t{32} << 20;
 constexpr std::align_val_t kAlignment{SHEAF_WORKSPACE_ALIGNMENT};
 
 [[noreturn]] void out_of_memory(int64_t bytes) {
@@ -30,19 +26,7 @@ bool exceeds_machine(int64_t bytes) {
          static_cast<uint64_t>(bytes) / machine.mem_unit > machine.totalram + machine.totalswap;
 }
 
-int64_t cache_size(int name, int64_t usual) {
-  const int64_t bytes = sysconf(name);
-  return bytes > 0 ? bytes : usual;
-}
-
 }  // namespace
-
-const CacheSizes& cache_sizes() {
-  static const CacheSizes sizes{cache_size(_SC_LEVEL1_DCACHE_SIZE, 32 << 10),
-                                cache_size(_SC_LEVEL2_CACHE_SIZE, 512 << 10),
-                                std::min(cache_size(_SC_LEVEL3_CACHE_SIZE, 8 << 20), kLargestReachableCache)};
-  return sizes;
-}
 
 void require_memory(int64_t bytes) {
   if (bytes < kHugePageBytes) return;

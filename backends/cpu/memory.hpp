@@ -1,3 +1,4 @@
+// Host memory for plans and workspaces, with checks that turn a lack of it into an error.
 #pragma once
 
 #include <cstdint>
@@ -6,12 +7,6 @@
 namespace sheaf::impl::cpu {
 
 inline constexpr int64_t kCacheLineBytes = 64;
-
-struct CacheSizes {
-  int64_t level1, level2, level3;  // in bytes, as one core sees them
-};
-
-const CacheSizes& cache_sizes();
 
 // These throw SHEAF_OUT_OF_MEMORY. Memory is aligned to SHEAF_WORKSPACE_ALIGNMENT.
 void require_memory(int64_t bytes);

@@ -20,7 +20,7 @@ if not highway_dep.found()
   error('Sheaf needs Highway, and pkg-config to find it. Install libhwy-dev and pkgconf on Debian or Ubuntu,',
         'highway-devel on Fedora, or libhwy and pkg-config from conda-forge.')
 endif
-cpu_deps = [highway_dep, dependency('openmp'), dependency('threads'), cpp.find_library('dl', required: false)]
+cpu_deps = [highway_dep, dependency('threads'), cpp.find_library('dl', required: false)]
 cpu_sources = files('cpu_backend.cpp', 'memory.cpp', 'simd/isa.cpp')
 cpu_machine_library = static_library(
   'sheaf_cpu_machine',

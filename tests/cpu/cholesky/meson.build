@@ -14,7 +14,7 @@ neighbours = [
 ]
 # A sanitizer must be the first library, and has an allocator of its own.
 if get_option('b_sanitize') == 'none'
-  foreign_allocator = shared_module('foreign_allocator', 'foreign_allocator.c', c_args: '-fno-builtin')
+  subdir('allocator')
   neighbours += [
     ['second-openblas', '[no-openblas]', second_openblas, {'LD_PRELOAD': second_openblas.full_path()}],
     ['allocator', '[allocator]', foreign_allocator, {'LD_PRELOAD': foreign_allocator.full_path()}],
