@@ -12,8 +12,8 @@ namespace bench {
 // thread, and one for the items that are left over. run(example, operands, first item) does one chunk.
 template <class Example, class Make, class Run>
 Planned planned_in_chunks(const Device& device, int64_t count, const Make& make, const Run& run) {
-  std::vector<std::shared_ptr<Example>> examples;
-  for (int thread = 0; thread < device.threads(); ++thread) examples.push_back(make(Example::kChunk));
+  std::vector<std::shared_ptr<Example>> examples(device.threads());
+  for (std::shared_ptr<Example>& example : examples) example = make(Example::kChunk);
   const int64_t chunks = count / Example::kChunk, rest = count % Example::kChunk;
   const std::shared_ptr<Example> last = rest > 0 ? make(rest) : nullptr;
   return planned_job(examples[0], examples[0]->plan(), [=](const Operands& data) {

@@ -122,7 +122,7 @@ class MixtureJob final : public Workload {
 
   Planned plan(const Device& device) const override {
     const auto make = [&](int64_t count) {
-      const auto step = std::make_shared<MixtureEStep>(device.wrapper(), count, kSize, kSize);
+      auto step = std::make_shared<MixtureEStep>(device.wrapper(), count, kSize, kSize);
       step->set(mixture_);
       return step;
     };
