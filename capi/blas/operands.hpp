@@ -77,9 +77,8 @@ class Sizes {
 };
 
 template <bool kMayOverflow>
-[[gnu::always_inline]] inline void check_and_fill(CheckedBatch& batch, Use use, const Format& format,
-                                                  const Names& names, int64_t rows, int64_t cols, const Steps& steps,
-                                                  bool transposed) {
+SHEAF_ALWAYS_INLINE inline void check_and_fill(CheckedBatch& batch, Use use, const Format& format, const Names& names,
+                                               int64_t rows, int64_t cols, const Steps& steps, bool transposed) {
   const int64_t inner = format.row_major ? cols : rows;
   const int64_t outer = format.row_major ? rows : cols;
   Sizes<kMayOverflow> sizes;
@@ -126,9 +125,8 @@ void check_large_operand(CheckedBatch& batch, Use use, const Format& format, con
 
 // The extents are as stored, and not negative. It fills a new `batch` where it lies, and `transposed` if asked: copying
 // or swapping what was just written stalls the processor.
-[[gnu::always_inline]] inline void check_operand(CheckedBatch& batch, Use use, const Format& format, const Names& names,
-                                                 int64_t rows, int64_t cols, const Steps& steps,
-                                                 bool transposed = false) {
+SHEAF_ALWAYS_INLINE inline void check_operand(CheckedBatch& batch, Use use, const Format& format, const Names& names,
+                                              int64_t rows, int64_t cols, const Steps& steps, bool transposed = false) {
   if (static_cast<uint64_t>(format.count | rows | cols | steps.ld | steps.stride | steps.inc) < kSmall) {
     return check_and_fill<false>(batch, use, format, names, rows, cols, steps, transposed);
   }

@@ -98,7 +98,7 @@ void MatrixOperation::prepare_shortcut(const SourceUses& uses, const MatrixPlan&
 }
 
 template <int Sources>
-[[gnu::always_inline]] inline bool MatrixOperation::try_shortcut(const MatrixArguments& arguments) const {
+SHEAF_ALWAYS_INLINE inline bool MatrixOperation::try_shortcut(const MatrixArguments& arguments) const {
   MatrixOperands operands{{kOne, kOne}, {arguments.in[0], Sources == 2 ? arguments.in[1] : nullptr}, arguments.out};
   if (!is_usable(arguments.out, shortcut_.out_alignment_mask)) [[unlikely]]
     return false;

@@ -96,10 +96,10 @@ class Prefetcher {
 
   // For kernels that report seldom, and so owe many cache lines at a time: it takes the regions in a tight loop, the
   // last one first, and always into the first level. Kernels that report in their inner loop use a WorkMeter.
-  [[gnu::always_inline]] inline void report(int64_t work);
+  SHEAF_ALWAYS_INLINE inline void report(int64_t work);
 
   // For `report` alone.
-  [[gnu::always_inline]] void fetch_lines() {
+  SHEAF_ALWAYS_INLINE void fetch_lines() {
     int64_t credit = credit_;
     const int64_t ticks_per_line = ticks_per_line_;
     for (; region_count_ > 0; --region_count_) {
@@ -119,9 +119,9 @@ class Prefetcher {
   }
 
   // For `fetched_credit` alone. Fetches a burst of each region until the credit is no longer negative, and returns it.
-  [[gnu::always_inline]] int64_t fetch(int64_t credit) {
+  SHEAF_ALWAYS_INLINE int64_t fetch(int64_t credit) {
     // Most calls fetch whole bursts of an input and an output, which needs few of the tests below.
-    if (Walk &first = walks_[0], &last = walks_[region_count_ - 1]; into_ == Into::level1 && region_count_ <= 2) {
+    if (Walk& first = walks_[0], &last = walks_[region_count_ - 1]; into_ == Into::level1 && region_count_ <= 2) {
       while (first.next + 2 * kBurstBytes <= first.last && last.next + 2 * kBurstBytes <= last.last) {
         first.fetch_whole_burst();
         last.fetch_whole_burst();
@@ -152,20 +152,20 @@ class Prefetcher {
   struct Walk {
     Walk() {}  // NOLINT(modernize-use-equals-default): clearing it would take as long as a tiny problem
 
-    [[gnu::always_inline]] void open_group() {
+    SHEAF_ALWAYS_INLINE void open_group() {
       const char* first = region.by_pointer ? *reinterpret_cast<const char* const*>(group) : group;
       run = reinterpret_cast<uintptr_t>(first) + region.offset;
       run_bytes = region.run_bytes;
       runs_left = region.runs;
     }
 
-    [[gnu::always_inline]] void open_run() {
+    SHEAF_ALWAYS_INLINE void open_run() {
       next = run & -kCacheLineBytes;
       last = run + run_bytes - 1;
     }
 
     // Goes on to the next run, if there is one.
-    [[gnu::always_inline]] bool advance() {
+    SHEAF_ALWAYS_INLINE bool advance() {
       if (runs_left > 1) {
         --runs_left;
         run += region.run_stride;
@@ -183,7 +183,7 @@ class Prefetcher {
     }
 
     template <int Locality>
-    [[gnu::always_inline]] void fetch_burst() {
+    SHEAF_ALWAYS_INLINE void fetch_burst() {
 #pragma GCC unroll 4
       for (int64_t line = 0; line < kBurstBytes; line += kCacheLineBytes) {
         const uintptr_t address = next + line < last ? next + line : last;
@@ -192,7 +192,7 @@ class Prefetcher {
       next += kBurstBytes;
     }
 
-    [[gnu::always_inline]] void fetch_whole_burst() {
+    SHEAF_ALWAYS_INLINE void fetch_whole_burst() {
 #pragma GCC unroll 4
       for (int64_t line = 0; line < kBurstBytes; line += kCacheLineBytes)
         __builtin_prefetch(reinterpret_cast<const void*>(next + line));  // NOLINT(performance-no-int-to-ptr)
@@ -233,20 +233,20 @@ void Prefetcher::report(int64_t work) {
 class WorkMeter {
  public:
   // A kernel that can also fetch for itself says whether it wants to, and so needs no second branch in its loop.
-  [[gnu::always_inline]] explicit WorkMeter(Prefetcher* prefetcher, bool fetches_alone = false)
+  SHEAF_ALWAYS_INLINE explicit WorkMeter(Prefetcher* prefetcher, bool fetches_alone = false)
       : prefetcher_(prefetcher),
         credit_(prefetcher != nullptr ? prefetcher->credit_
                 : fetches_alone       ? 0
                                       : Prefetcher::kNever) {}
   WorkMeter(const WorkMeter&) = delete;
   WorkMeter& operator=(const WorkMeter&) = delete;
-  [[gnu::always_inline]] ~WorkMeter() {
+  SHEAF_ALWAYS_INLINE ~WorkMeter() {
     if (prefetcher_ != nullptr) [[unlikely]]
       prefetcher_->credit_ = credit_;
   }
 
   // Returns true if the kernel `fetches_alone` and there is no prefetcher.
-  [[gnu::always_inline]] bool report(int64_t work) {
+  SHEAF_ALWAYS_INLINE bool report(int64_t work) {
     credit_ -= work * Prefetcher::kTicksPerWork;
     // The compiler must think the call rare, and save registers around it alone.
     if (__builtin_expect_with_probability(static_cast<long>(credit_ >= 0), 1, 0.999) != 0) return false;
