@@ -151,8 +151,7 @@ TEST_CASE("An output that outgrows the caches is streamed, at any alignment", "[
   for (const std::string& isa : isas_of(open_handle().get())) {
     for (int round = 0; round < settings().scaled(10); ++round) {
       const int64_t length = random.between(8, 100);
-      FftCase fft =
-          dense_fft(random.pick(kFftKinds), random.pick({SHEAF_F16, SHEAF_F32, SHEAF_F64}), {40'000 / length, length});
+      FftCase fft = dense_fft(random.pick(kFftKinds), random.pick({SHEAF_F32, SHEAF_F64}), {40'000 / length, length});
       fft.misalignment = random.between(0, 15);
       const HandlePtr handle = handle_for(cramped_machine(isa), random.pick({1, 2}));
       CHECK((description_of(handle, fft).find("stream") != std::string::npos) == (isa != "baseline"));

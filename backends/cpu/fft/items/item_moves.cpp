@@ -1,3 +1,5 @@
+// Lists the runs of an item in memory, and the slot and the weight of each of their scalars.
+
 #include "backends/cpu/fft/items/item_moves.hpp"
 
 #include <algorithm>

@@ -30,10 +30,9 @@ class KernelCosts {
       : table(machine.fft), level1(machine.level1.bytes, machine.level1.ways), caches_(machine) {}
 
   // Sizes in bytes, for the multiples of a cache that the table gives.
-  int64_t of_level1(double multiple) const { return static_cast<int64_t>(multiple * caches_.level1.bytes); }
+  int64_t of_level1(double multiple) const { return bytes_in(multiple, caches_.level1); }
   int64_t of_level2(double multiple) const {
-    return std::min(static_cast<int64_t>(multiple * caches_.level2.bytes),
-                    std::max(caches_.level2.bytes, caches_.level3.bytes));
+    return std::min(bytes_in(multiple, caches_.level2), std::max(caches_.level2.bytes, caches_.level3.bytes));
   }
 
   // The factor on the time of each of the set's instructions.
@@ -61,6 +60,9 @@ class KernelCosts {
   const CacheSets level1;
 
  private:
+  static int64_t bytes_in(double multiple, Cache cache) {
+    return static_cast<int64_t>(multiple * static_cast<double>(cache.bytes));
+  }
   double butterfly(const KernelSet& set, int points, int registers_each = 1) const;
   double odd_butterfly(const KernelSet& set, int points) const;
   double planar_butterfly(const KernelSet& set, int points) const;

@@ -124,10 +124,10 @@ StepPtr plan_prefetched(Builder& builder, Task task, int64_t item_bytes, const C
   if (items.count <= 2 * block || !(in || out) || is_panel) return nullptr;
   task.items.count = block;
   task.cold_in = task.cold_out = false;
-  const bool is_dense_out = out && !task.split_out && out->offset == 0 && out->runs == 1 &&
-                            out->run_bytes == block * items.out_step &&
+  const bool is_dense_out = out && out->offset == 0 && out->runs == 1 && out->run_bytes == block * items.out_step &&
                             Footprint(task, false).item_bytes() == items.out_step;
-  const bool streams = is_dense_out && !builder.sets[0].emulated &&
+  // An output that is converted waits for arithmetic and not for memory, so the detour would only slow it.
+  const bool streams = is_dense_out && !task.converts_out() && !builder.sets[0].emulated &&
                        items.count * items.out_step > builder.machine.level3.bytes &&
                        item_bytes <= builder.costs.of_level1(builder.costs.table.streamed_item);
   return streams ? plan_streamed(builder, items, in, task)

@@ -22,6 +22,9 @@ class SimdFftPlan final : public FftPlan {
 
   void execute(const FftOperands& operands, const Context& context) const override {
     const auto& [in, out] = operands;
+    // A tiny transform would notice every call on the way to its kernel.
+    if (only_kernel_ != nullptr)
+      return only_kernel_->run(static_cast<const std::byte*>(in[0]), static_cast<std::byte*>(out[0]), 1, {nullptr});
     fft::Scratch scratch{context.workspace};
     if (split_) [[unlikely]] {
       scratch.in_imaginary = byte_distance(in[0], in[1]);
@@ -36,6 +39,7 @@ class SimdFftPlan final : public FftPlan {
   bool split_;
   const char* isa_;
   fft::StepPtr root_;
+  const fft::KernelStep* only_kernel_ = dynamic_cast<const fft::KernelStep*>(root_.get());
   fft::Tables tables_;
 };
 

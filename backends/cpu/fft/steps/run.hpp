@@ -1,3 +1,4 @@
+// How a plan starts the root of its steps.
 #pragma once
 
 #include "backends/common/plan.hpp"
