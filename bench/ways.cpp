@@ -46,7 +46,7 @@ int compare_ways(std::vector<std::unique_ptr<Workload>>& workloads, const Device
     const Measurement measurement = measure(
         *workload, device, {}, [](const std::string&) { return true; }, seconds, forced.offers);
     const double chosen = measurement.sheaf.seconds;
-    std::printf("%s\n  %-24s %9s  %s\n", measurement.facts.label.c_str(), "chosen", duration(chosen).c_str(),
+    std::printf("%s\n  %-24s %6.3g us  %s\n", measurement.facts.label.c_str(), "chosen", chosen * 1e6,
                 measurement.plan.c_str());
     double fastest = chosen;
     for (const Timing& way : measurement.peers) {
