@@ -127,16 +127,7 @@ TEST_CASE("A reproducible convolution has the same bits in any batch, layout and
 }
 
 TEST_CASE("A convolution's workspace grows with neither its batch nor its signal", "[convolution]") {
-  check_workspace_is_bounded([](int64_t size) {
-    return ConvolutionCase{SHEAF_CONVOLVE_FULL, SHEAF_F32, {.shape = {size}}, {513}};
-  });
-  check_workspace_is_bounded([](int64_t size) {
-    return ConvolutionCase{SHEAF_CONVOLVE_SAME, SHEAF_F64, {.shape = {size / 20'000, 20'000}}, {15, 15}, 2};
-  });
-  check_workspace_is_bounded([](int64_t size) {
-    return ConvolutionCase{
-        SHEAF_CONVOLVE_SAME, SHEAF_F32, {.flags = SHEAF_IN_PLACE, .shape = {size / 50'000, 50'000}}, {1, 9}};
-  });
+  check_workspace_is_bounded(huge_convolutions);
   check_out_of_memory(ConvolutionCase{.array = {.shape = {int64_t{1} << 44}}, .kernel_shape = {int64_t{1} << 44}});
   const int64_t huge = int64_t{1} << 60;
   check_out_of_memory(ConvolutionCase{SHEAF_CONVOLVE_VALID,

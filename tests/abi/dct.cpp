@@ -109,10 +109,7 @@ TEST_CASE("A DCT of an empty input that is padded gives zeros, and empty work ta
 }
 
 TEST_CASE("A DCT's workspace does not grow with its batch, and one beyond memory fails at once", "[dct]") {
-  check_workspace_is_bounded([](int64_t size) { return DctCase{.array = {.shape = {size / 1000, 1000}}}; });
-  check_workspace_is_bounded([](int64_t size) {
-    return DctCase{SHEAF_DST_I, SHEAF_F16, {.flags = SHEAF_IN_PLACE, .shape = {size / 1000, 40, 25}}, 2};
-  });
+  check_workspace_is_bounded(huge_dcts);
   for (const int32_t precision : {SHEAF_F64, SHEAF_BF16}) {
     check_out_of_memory(DctCase{SHEAF_DCT_IV, precision, {.shape = {int64_t{1} << 44}}});
     check_out_of_memory(DctCase{SHEAF_DST_I, precision, {.shape = {int64_t{1} << 58}}});

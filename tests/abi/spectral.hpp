@@ -1,6 +1,7 @@
 // What the suites of the DCT, the convolution and the short-time FFT share.
 #pragma once
 
+#include "tests/abi/huge_cases.hpp"
 #include "tests/abi/planning.hpp"
 #include "tests/support/sweep.hpp"
 
@@ -13,14 +14,15 @@ inline void check_out_of_memory(const Case& test_case) {
   CHECK(plan == nullptr);
 }
 
-// `sized` makes a case of about that many elements. Tiles are cut to fit the array, so the workspace varies with the
-// size, but it stays a few blocks of the cache, or of a device's chunks.
-inline void check_workspace_is_bounded(const std::function<Case(int64_t)>& sized) {
+// For a device. On the CPU the bound depends on the cache, so tests/cpu/spectral.cpp checks it on made-up machines.
+inline void check_workspace_is_bounded(std::vector<Case> (*huge_cases)(int64_t size)) {
+  if (settings().on_cpu()) return;
   const HandlePtr handle = open_handle(2);
-  for (const int64_t size : {200'000'000, 2'000'000'000}) {
-    INFO(to_text(sized(size)));
-    CHECK(sheaf_plan_workspace_bytes(plan_of(handle.get(), sized(size)).get()) <
-          (settings().on_cpu() ? 16 << 20 : 1 << 30));
+  for (const int64_t size : kHugeSizes) {
+    for (const Case& test_case : huge_cases(size)) {
+      INFO(to_text(test_case));
+      CHECK(sheaf_plan_workspace_bytes(plan_of(handle.get(), test_case).get()) < 1 << 30);
+    }
   }
 }
 

@@ -66,9 +66,8 @@ TEST_CASE("A reproducible short-time FFT has the same bits in any batch, layout 
 }
 
 TEST_CASE("A short-time FFT's workspace does not grow with its signal", "[stft]") {
+  check_workspace_is_bounded(huge_stfts);
   for (const int32_t kind : {SHEAF_STFT_POWER, SHEAF_STFT_INVERSE}) {
-    check_workspace_is_bounded([&](int64_t size) { return StftCase{kind, SHEAF_F32, {.shape = {size}}, 1024, 256}; });
-    check_workspace_is_bounded([&](int64_t size) { return StftCase{kind, SHEAF_F32, {.shape = {size}}, 4096, 1}; });
     check_out_of_memory(StftCase{kind, SHEAF_F32, {.shape = {100}}, 8, 200, int64_t{1} << 44});
   }
 }

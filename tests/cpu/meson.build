@@ -18,6 +18,11 @@ matrix_tests = executable('matrix-tests', 'matrix.cpp', 'matrix_methods.cpp',
                           override_options: unoptimised + as_one_file)
 test('matrix', matrix_tests, suite: 'cpu', timeout: test_timeout)
 
+spectral_tests = executable('spectral-tests', 'spectral.cpp',
+                            dependencies: [catch_dep, support_dep, sheaf_internals_dep],
+                            override_options: unoptimised)
+test('spectral', spectral_tests, suite: 'cpu', env: test_environment, timeout: test_timeout)
+
 lapack_dep = dependency('openblas', required: get_option('tests'))
 if lapack_dep.found()
   lapack_tests = executable('lapack-tests', 'lapack.cpp', dependencies: [catch_dep, support_dep, sheaf_dep, lapack_dep],
