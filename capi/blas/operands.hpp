@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "backends/common/descriptor.hpp"
+#include "backends/common/portable.hpp"
 
 namespace sheaf::impl::blas {
 
