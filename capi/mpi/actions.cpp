@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "twiddles.hpp"
+
 namespace sheaf::distributed {
 namespace {
-
-void cover_workspace(ActionPlanner& planner, const LocalPlan& plan) {
-  planner.needs.workspace_bytes = std::max(planner.needs.workspace_bytes, sheaf_plan_workspace_bytes(plan.get()));
-}
 
 // The flags that follow from where a step reads and writes.
 uint32_t flags_of(const Transform& transform, const Step& step) {
@@ -24,7 +22,7 @@ class TransformAction final : public Action {
     const Block &from = step.from.blocks[0], &to = step.to.blocks[0];
     plan_ = transform_.plan(planner.handle, {step.axes, from.extents, from.strides, to.strides,
                                              step.from.type.precision, flags_of(transform_, step)});
-    cover_workspace(planner, plan_);
+    planner.cover_workspace(plan_);
   }
 
   void start(const Context& context) const override {
@@ -36,7 +34,7 @@ class TransformAction final : public Action {
   }
 
  private:
-  const Transform& transform_;
+  Transform transform_;
   Place from_, to_;
   LocalPlan plan_;
 };
@@ -54,7 +52,7 @@ class CopyAction final : public Action {
       if (!plan)
         plan = plan_copy(planner.handle, from.extents, step.from.type, from.strides, step.to.type, to.strides,
                          SHEAF_BROADCAST);
-      cover_workspace(planner, plan);
+      planner.cover_workspace(plan);
       copies_.push_back({plan.get(), from.offset * step.from.type.bytes(), to.offset * step.to.type.bytes()});
     }
   }
@@ -178,7 +176,12 @@ class ExchangeAction final : public Action {
 
 }  // namespace
 
+void ActionPlanner::cover_workspace(const LocalPlan& plan) {
+  needs.workspace_bytes = std::max(needs.workspace_bytes, sheaf_plan_workspace_bytes(plan.get()));
+}
+
 std::unique_ptr<const Action> plan_action(ActionPlanner& planner, const Step& step) {
+  if (step.kind == Step::twiddle) return plan_twiddles(planner, step);
   if (step.kind == Step::transform) return std::make_unique<TransformAction>(planner, step);
   if (step.kind == Step::exchange) return std::make_unique<ExchangeAction>(planner, step);
   return std::make_unique<CopyAction>(planner, step);

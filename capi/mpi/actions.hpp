@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 
 #include "communication.hpp"
 
@@ -39,10 +40,12 @@ struct ActionPlanner {
   const Transform& transform;
   int process, process_count;
   bool through_host;
+  std::function<std::byte*(int64_t bytes)> allocate;  // on the device, for as long as the plan lives
   Needs needs = {};
+
+  void cover_workspace(const LocalPlan& plan);
 };
 
-// The action keeps a reference to the planner's transform.
 std::unique_ptr<const Action> plan_action(ActionPlanner& planner, const Step& step);
 
 }  // namespace sheaf::distributed

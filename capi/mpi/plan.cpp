@@ -42,8 +42,12 @@ void sheaf_mpi_plan::build(sheaf_handle* handle, const Distribution& all_in, con
   const Schedule schedule = make_schedule(transform, all_in, all_out, process, on_device);
   for (int index = 0; index < 2; ++index) buffers_[index] = allocate(device_, schedule.buffer_bytes[index]);
 
-  ActionPlanner planner{handle, transform, process, static_cast<int>(all_in.tiling.boxes.size()),
-                        on_device && !mpi_takes_device_memory()};
+  ActionPlanner planner{handle,
+                        schedule.view ? *schedule.view : transform,
+                        process,
+                        static_cast<int>(all_in.tiling.boxes.size()),
+                        on_device && !mpi_takes_device_memory(),
+                        [&](int64_t bytes) { return tables_.emplace_back(allocate(device_, bytes)).get(); }};
   for (const Step& step : schedule.steps) {
     actions_.push_back(plan_action(planner, step));
     description += text(description.empty() ? "" : "; ", actions_.back()->describe());

@@ -41,6 +41,7 @@ struct sheaf_mpi_plan {
   // The plan may outlive the caller's handle, and memory must not outlive its own.
   Handle device_, host_;
   Memory buffers_[2], workspace_, staged_sends_, staged_receives_;
+  std::vector<Memory> tables_;
   int64_t workspace_bytes_ = 0;
   std::vector<std::unique_ptr<const sheaf::distributed::Action>> actions_;
 };

@@ -17,9 +17,12 @@ class RouteBuilder {
       : end_shape_(transform.kind == SHEAF_FFT_REAL_INVERSE ? transform.in_shape : transform.out_shape),
         halved_(transform.halved()),
         pending_(transform.axis_set()),
+        early_(transform.before_twiddles),
+        late_(early_ << 1),
         order_(std::move(order)),
         processes_(std::move(processes)),
         allowance_(kImbalance * largest_share) {
+    if (transform.kind == SHEAF_FFT_REAL_INVERSE) std::swap(early_, late_);
     const AxisSet whole = start.whole_axes();
     add_phase(start, (halved_ & ~whole) == 0 ? whole : 0);
   }
@@ -28,6 +31,7 @@ class RouteBuilder {
 
   // Adds phases until only axes of `left_for_last` are pending. Each takes as many axes as leave its boxes balanced.
   void transform_all_but(AxisSet left_for_last, AxisSet cut_at_end) {
+    left_for_last &= ~early_;
     while ((pending_ & ~left_for_last) != 0) {
       // Cutting an axis that is whole so far keeps the other cuts, and so the exchange stays among few processes. If
       // the output is cut there too, so does the next exchange.
@@ -41,7 +45,7 @@ class RouteBuilder {
       Tiling tiling;
       if (axes != 0) tiling = regroup(latest(), axes, preferred, processes_);
       for (auto axis = order_.rbegin(); axis != order_.rend(); ++axis) {
-        if (!has(pending_ & ~left_for_last & ~axes, *axis)) continue;
+        if (!has(ready() & ~left_for_last & ~axes, *axis)) continue;
         Tiling wider = regroup(latest(), axes | only(*axis), preferred, processes_);
         if (axes != 0 && wider.largest_share() > std::max(allowance_, tiling.largest_share())) continue;
         axes |= only(*axis);
@@ -54,7 +58,7 @@ class RouteBuilder {
   Route finish_at(const Tiling& end) {
     if (pending_ == 0 && latest() == end) return std::move(route_);
     // With all axes whole at the end, one pass there does the work of two.
-    if (pending_ != 0 && (route_[0].axes & ~end.whole_axes()) == 0 && route_.size() == 1) {
+    if (pending_ != 0 && (route_[0].axes & ~end.whole_axes()) == 0 && route_.size() == 1 && early_ == 0) {
       pending_ |= std::exchange(route_[0].axes, 0);
       route_[0].after = route_[0].before;
     }
@@ -63,14 +67,17 @@ class RouteBuilder {
   }
 
  private:
+  AxisSet ready() const { return (pending_ & early_) != 0 ? pending_ & ~late_ : pending_; }
+
   void add_phase(const Tiling& tiling, AxisSet axes) {
-    axes &= pending_;
+    axes &= ready();
     pending_ &= ~axes;
     route_.push_back({axes, tiling, tiling.resized(axes, end_shape_)});
   }
 
   const List& end_shape_;
   AxisSet halved_, pending_;
+  AxisSet early_, late_;  // the two parts of a split axis, which take their turns in this order and in different phases
   Order order_;
   std::vector<int> processes_;
   double allowance_;
@@ -97,6 +104,12 @@ List grid_counts(const Transform& transform, const List& shape, bool pencils, in
   return counts;
 }
 
+double largest_share(const Route& route) {
+  double share = 0;
+  for (const Phase& phase : route) share = std::max({share, phase.before.largest_share(), phase.after.largest_share()});
+  return share;
+}
+
 }  // namespace
 
 Route find_route(const Transform& transform, const Tiling& in, const Tiling& out, const Order& order) {
@@ -118,6 +131,19 @@ Route find_route(const Transform& transform, const Tiling& in, const Tiling& out
   return route;
 }
 
+std::optional<SplitRoute> find_split_route(const Transform& transform, const Tiling& in, const Tiling& out,
+                                           const Order& order, const Route& unsplit) {
+  const double to_beat = largest_share(unsplit) / kImbalance;
+  if (to_beat <= std::max(in.largest_share(), out.largest_share())) return std::nullopt;
+  const std::optional<Split> split = find_split(transform);
+  if (!split) return std::nullopt;
+  SplitRoute found{*split, split->in.aligned(in), split->out.aligned(out), {}};
+  found.route =
+      find_route(split->view, split->in.view(found.in), split->out.view(found.out), split->in.view_order(order));
+  if (largest_share(found.route) >= to_beat) return std::nullopt;
+  return found;
+}
+
 std::pair<Tiling, Tiling> suggest_tilings(const Transform& transform, bool pencils, bool same_cuts, int process_count) {
   const bool backwards = transform.kind == SHEAF_FFT_REAL_INVERSE;
   const List& start_shape = backwards ? transform.out_shape : transform.in_shape;
@@ -132,7 +158,10 @@ std::pair<Tiling, Tiling> suggest_tilings(const Transform& transform, bool penci
     std::iota(processes.begin(), processes.end(), 0);
     RouteBuilder builder(transform, start, std::move(row_major), std::move(processes), start.largest_share());
     builder.transform_all_but(0, 0);
-    end = builder.latest();
+    // With too few lines to go round, boxes that span them would gather the array on a few processes.
+    constexpr double kLargestGrowth = 1.5;
+    const bool gathers = builder.latest().largest_share() > kLargestGrowth * end.largest_share();
+    if (!gathers || !find_split(transform)) end = builder.latest();
   }
   return backwards ? std::pair(end, start) : std::pair(start, end);
 }

@@ -1,6 +1,7 @@
 #include "schedule.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <utility>
 
@@ -22,6 +23,8 @@ struct Array {
     for (int axis = 0; axis < box.rank(); ++axis) found.offset += (part.first[axis] - box.first[axis]) * strides[axis];
     return found;
   }
+
+  Array view(const Fold& fold) const { return {type, fold.view(box), fold.view_strides(strides)}; }
 
   Operand entire() const { return {type, box.empty() ? std::vector<Block>() : std::vector{block(box, 0)}}; }
 
@@ -93,22 +96,51 @@ class Scheduler {
     const bool converts = current_.type != current_.type.widened();
     if (converts) advance(Step::copy, dense(current_.type.widened(), current_.box, in_.order));
     const Array last = converts ? dense(output_.type.widened(), output_.box, out_.order) : output_;
+    if (const auto split = find_split_route(transform_, in_.tiling, out_.tiling, in_.order, route)) {
+      run_split(*split, last);
+    } else {
+      run_phases(route, in_.order, out_.order, last);
+    }
+    if (converts) advance(Step::copy, output_);
+  }
 
+  // Where the caller's cuts are not aligned, one more exchange moves the ends of the boxes to their neighbours.
+  void run_split(const SplitRoute& found, const Array& last) {
+    const Split& split = found.split;
+    if (found.in != in_.tiling) {
+      exchange(in_.tiling, found.in, dense(current_.type, found.in.boxes[process_], in_.order), in_.order);
+    }
+    const bool ends_aligned = found.out == out_.tiling;
+    const Array result = ends_aligned ? last : dense(last.type, found.out.boxes[process_], out_.order);
+    view_ = split.view;
+    current_ = current_.view(split.in);
+    run_phases(found.route, split.in.view_order(in_.order), split.out.view_order(out_.order), result.view(split.out));
+    current_ = result;
+    if (!ends_aligned) exchange(found.out, out_.tiling, last, out_.order);
+  }
+
+  // What the transforming steps see.
+  const Transform& seen() const { return view_ ? *view_ : transform_; }
+
+  void run_phases(const Route& route, const Order& in_order, const Order& out_order, const Array& last) {
     AxisSet done = 0;
     for (size_t index = 0; index + 1 < route.size(); ++index) {
       const Phase &phase = route[index], &next = route[index + 1];
       const bool ends = index + 2 == route.size();
       // A transform can change the order of the axes as it writes, so the one before the output's exchange does.
-      const Order& order = ends && next.axes == 0 ? out_.order : in_.order;
+      const Order& order = ends && next.axes == 0 ? out_order : in_order;
       done |= phase.axes;
-      const ElementType type = transform_.type_after(done).widened();
+      const ElementType type = seen().type_after(done).widened();
       if (phase.axes != 0) advance(Step::transform, dense(type, phase.after.boxes[process_], order), phase.axes);
+      if (const AxisSet axis = phase.axes & seen().before_twiddles; axis != 0) {
+        advance(Step::twiddle, current_, axis);
+        steps_.back().first_column = current_.box.first[std::countr_zero(axis) + 1];
+      }
       Array arriving = dense(type, next.before.boxes[process_], order);
       if (ends && (next.axes == 0 || can_arrive_at(last, arriving, phase.after, order))) arriving = last;
       exchange(phase.after, next.before, arriving, order);
     }
     if (route.back().axes != 0) advance(Step::transform, last, route.back().axes);
-    if (converts) advance(Step::copy, output_);
   }
 
   // Whether the last exchange should deliver to where the last transform can then work in place.
@@ -147,10 +179,10 @@ class Scheduler {
     const Step& step = steps_[0];
     if (step.kind != Step::transform) return false;
     if ((transform_.flags & SHEAF_IN_PLACE) == 0 || step.from.blocks.empty()) return true;
-    for (int axis = 0; axis < transform_.rank(); ++axis) {
+    for (int axis = 0; axis < seen().rank(); ++axis) {
       const Block &from = step.from.blocks[0], &to = step.to.blocks[0];
       const bool moves = from.strides[axis] * step.from.type.bytes() != to.strides[axis] * step.to.type.bytes();
-      if (moves && from.extents[axis] > 1 && !has(transform_.halved(), axis)) return false;
+      if (moves && from.extents[axis] > 1 && !has(seen().halved(), axis)) return false;
     }
     return true;
   }
@@ -168,7 +200,7 @@ class Scheduler {
     steps_.back().to.place = kOutput;
     for (size_t index = steps_.size() - 1; index > 0; --index) {
       Step& step = steps_[index];
-      const int64_t bytes = step.from.bytes();
+      const int64_t bytes = steps_[index - 1].to.bytes();
       const bool may_use_output = index > 1 || first_step_may_write_output();
       Place place = step.to.place == kFirstBuffer ? kSecondBuffer : kFirstBuffer;
       if (works_in_place(step) && (step.to.place != kOutput || may_use_output)) {
@@ -181,6 +213,7 @@ class Scheduler {
       int64_t& size = schedule.buffer_bytes[place - kFirstBuffer];
       size = std::max(size, bytes);
     }
+    schedule.view = view_;
     schedule.steps = std::move(steps_);
     return schedule;
   }
@@ -190,6 +223,7 @@ class Scheduler {
   int process_;
   bool on_device_;
   Array current_, output_;
+  std::optional<Transform> view_;
   std::vector<Step> steps_;
 };
 

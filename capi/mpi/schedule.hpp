@@ -33,19 +33,22 @@ struct Operand {
 struct Step {
   enum Kind {
     transform,  // of the one block, if there is one
+    twiddle,    // of the one block, between the two transforms of a split axis
     copy,       // of each block to the block of the same index
     clear,      // of the destination's block
     exchange,
   };
   Kind kind;
   Operand from, to;
-  AxisSet axes = 0;  // of a transform
-  Order order = {};  // in which an exchange's messages list their elements
+  AxisSet axes = 0;          // of a transform, or of the one before the twiddles
+  Order order = {};          // in which an exchange's messages list their elements
+  int64_t first_column = 0;  // of the twiddles' block, along the second axis of the split
 };
 
 struct Schedule {
   std::vector<Step> steps;
   std::array<int64_t, 2> buffer_bytes = {};
+  std::optional<Transform> view;  // that the steps transform, if an axis is split
 };
 
 // One of the caller's arrays.

@@ -36,6 +36,7 @@ typedef struct sheaf_mpi_box {
  * Slabs cut the first axis into nearly equal parts, and pencils the first two. The axis that a real transform halves is
  * cut only if there is no other. By default the output gets the boxes that need the fewest exchanges, which are cut
  * along other axes than the input's if those are transformed. With SHEAF_MPI_SAME_CUTS it is cut as the input is.
+ * It is cut so by default too where there are too few lines to go round, and a plan can split them.
  *
  * To come back, swap the input's boxes with the output's. For SHEAF_FFT_REAL_INVERSE the call has done so already: it
  * is the real array that gets the slabs or pencils. */
@@ -81,7 +82,7 @@ sheaf_status sheaf_mpi_refuse_execution(const sheaf_mpi_plan* plan, sheaf_status
 typedef struct sheaf_mpi_costs {
   int64_t exchanges;            /* the same for all processes */
   int64_t messages, bytes_sent; /* to other processes */
-  int64_t memory_bytes;         /* that the plan holds for data: its buffers, and the workspace of its local work */
+  int64_t memory_bytes;         /* that the plan holds for data: buffers, twiddle factors and local workspace */
 } sheaf_mpi_costs;
 sheaf_mpi_costs sheaf_mpi_plan_costs(const sheaf_mpi_plan* plan);
 

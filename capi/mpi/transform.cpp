@@ -114,8 +114,7 @@ LocalPlan Transform::plan(sheaf_handle* handle, const LocalTransform& local) con
     check(sheaf_dct_plan_create(handle, &desc, &made));
   } else {
     sheaf_fft_desc desc = describe(sheaf_fft_desc{}, local.flags);
-    const bool is_forward = kind == SHEAF_FFT_FORWARD || kind == SHEAF_FFT_REAL_FORWARD;
-    desc.kind = (local.axes & halved()) != 0 ? kind : is_forward ? SHEAF_FFT_FORWARD : SHEAF_FFT_INVERSE;
+    desc.kind = (local.axes & halved()) != 0 ? kind : is_forward() ? SHEAF_FFT_FORWARD : SHEAF_FFT_INVERSE;
     check(sheaf_fft_plan_create(handle, &desc, &made));
   }
   return LocalPlan(made);

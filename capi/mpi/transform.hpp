@@ -39,6 +39,7 @@ struct Transform {
 
   int rank() const { return static_cast<int>(in_shape.size()); }
   bool is_cosine() const { return kind == 0; }
+  bool is_forward() const { return kind == SHEAF_FFT_FORWARD || kind == SHEAF_FFT_REAL_FORWARD; }
   AxisSet axis_set() const;
   // The axis of a real FFT that has a half spectrum; otherwise the empty set.
   AxisSet halved() const;
@@ -60,6 +61,8 @@ struct Transform {
   double scale = 0;
   List in_shape, out_shape;
   List axes, lengths, cosine_kinds;  // in the descriptor's order; axes count from 0
+  // In the view of a split axis, the first of the two axes that it has become. Otherwise the empty set.
+  AxisSet before_twiddles = 0;
 
  private:
   template <class Desc>

@@ -21,20 +21,22 @@ struct Planned {
   double buffers = 0;  // in boxes
 };
 
-// Plans a complex transform of a cube for one of side^3 processes.
-Planned plan_alone(Cuts cuts, int64_t length, int side, bool on_device) {
-  const List shape(3, length);
+// Plans a complex transform along all axes for one of side^3 processes.
+Planned plan_alone(Cuts cuts, const List& shape, int side, bool on_device) {
+  const auto rank = static_cast<int32_t>(shape.size());
   const sheaf_fft_desc desc{.struct_size = sizeof desc,
                             .kind = SHEAF_FFT_FORWARD,
                             .precision = SHEAF_F64,
-                            .rank = 3,
-                            .axis_count = 3,
+                            .rank = rank,
+                            .axis_count = rank,
                             .shape = shape.data()};
   const Transform transform(&desc);
-  const int count = side * side * side, process = count / 3;
+  const int count = side * side * side,
+            process = shape.size() == 3 ? count / 3 : 0;  // the first gets what cannot be shared
   auto [in, out] = suggest_tilings(transform, cuts != Cuts::slabs, cuts == Cuts::natural_pencils, count);
   if (cuts == Cuts::bricks) in = out = grid(shape, List(3, side));
-  const Order row_major{0, 1, 2};
+  Order row_major(rank);
+  std::iota(row_major.begin(), row_major.end(), 0);
   const Distribution from{in, row_major, distributed::dense_strides(in.boxes[process].extents, row_major)};
   const Distribution to{out, row_major, distributed::dense_strides(out.boxes[process].extents, row_major)};
 
@@ -100,13 +102,29 @@ TEST_CASE("4,096 processes each hold at most two buffers, and plan in linear tim
                                                          {Cuts::bricks, 1024, 4, 4095}}) {
     for (const bool on_device : {false, true}) {
       CAPTURE(cuts, on_device);
-      const Planned planned = plan_alone(cuts, length, 16, on_device);
+      const Planned planned = plan_alone(cuts, List(3, length), 16, on_device);
       CHECK(planned.buffers <= 2);
       CHECK(planned.exchanges == exchanges);
       CHECK(planned.messages <= messages);
       // Each box that planning makes is allocated, so this counts its work.
-      CHECK(planned.allocations < 9 * plan_alone(cuts, length / 4, 8, on_device).allocations * 5 / 4);
+      CHECK(planned.allocations < 9 * plan_alone(cuts, List(3, length / 4), 8, on_device).allocations * 5 / 4);
     }
+  }
+}
+
+TEST_CASE("4,096 processes share a few long lines, with two buffers each", "[scale]") {
+  for (const bool on_device : {false, true}) {
+    for (const List& shape : {List{int64_t{1} << 32}, {int64_t{1} << 30, 3}, {2, int64_t{1} << 30}}) {
+      CAPTURE(shape, on_device);
+      const Planned planned = plan_alone(Cuts::pencils, shape, 16, on_device);
+      CHECK(planned.buffers <= 2);
+      CHECK(planned.exchanges <= 3);
+      CHECK(planned.allocations < 9 * plan_alone(Cuts::pencils, shape, 8, on_device).allocations * 5 / 4);
+    }
+    // Neither factor of this length is a multiple of the number of processes.
+    const Planned uneven = plan_alone(Cuts::slabs, {10'000'000'000}, 16, on_device);
+    CHECK(uneven.buffers <= 2 * kImbalance);
+    CHECK(uneven.exchanges == 5);
   }
 }
 

@@ -65,7 +65,8 @@ struct WholeTransform {
   }
 };
 
-WholeTransform random_transform(Random& random) {
+// With `few_lines`, an FFT has one long axis and hardly any others.
+WholeTransform random_transform(Random& random, bool few_lines) {
   WholeTransform whole{
       random.pick<int32_t>({SHEAF_FFT_FORWARD, SHEAF_FFT_INVERSE, SHEAF_FFT_REAL_FORWARD, SHEAF_FFT_REAL_INVERSE, 0}),
       random.pick<int32_t>({SHEAF_F64, SHEAF_F64, SHEAF_F32, SHEAF_F32, SHEAF_BF16}),
@@ -79,6 +80,11 @@ WholeTransform random_transform(Random& random) {
     random.shuffle(whole.axes);
     whole.axes.resize(random.between(1, rank));
   }
+  if (few_lines) {
+    if (whole.kind == 0) whole.kind = SHEAF_FFT_FORWARD;
+    for (int64_t& extent : whole.shape) extent = random.pick({1, 1, 2, 3});
+    whole.shape[whole.axes[0]] = random.chance(30) ? random.pick({36, 144, 900}) : random.between(4, 400);
+  }
   const bool resizes = random.chance(20);
   for (const int64_t axis : whole.axes) {
     whole.lengths.push_back(whole.shape[axis]);
@@ -86,7 +92,8 @@ WholeTransform random_transform(Random& random) {
         static_cast<int32_t>(random.between(whole.shape[axis] > 1 ? SHEAF_DCT_I : SHEAF_DCT_II, SHEAF_DST_IV)));
     if (whole.kind == SHEAF_FFT_REAL_INVERSE && axis == whole.axes.back())
       whole.shape[axis] = whole.shape[axis] / 2 + 1;
-    if (resizes) whole.shape[axis] = random.between(0, whole.shape[axis] + 4);
+    if (resizes)
+      whole.shape[axis] = random.chance(25) ? whole.shape[axis] / 2 : random.between(0, whole.shape[axis] + 4);
   }
   whole.flags = (resizes ? SHEAF_CROP_OR_PAD : 0) | (whole.kind == 0 && random.chance(30) ? SHEAF_ORTHOGONALIZE : 0);
   return whole;
@@ -180,12 +187,12 @@ std::vector<double> on_one_process(WholeTransform whole, const std::vector<doubl
   return out;
 }
 
-// `shared` gives all processes the same numbers.
-void check_random_transform(sheaf_handle* handle, const Group& group, Random& shared) {
-  WholeTransform whole = random_transform(shared);
+// `shared` gives all processes the same numbers. Returns whether the plan split a line.
+bool check_random_transform(sheaf_handle* handle, const Group& group, Random& shared, bool few_lines = false) {
+  WholeTransform whole = random_transform(shared, few_lines);
   const Numbers out_shape = whole.out_shape();
   Part parts[] = {random_part(shared, whole.shape, group), random_part(shared, out_shape, group)};
-  if (shared.chance(40)) {
+  if (shared.chance(few_lines ? 60 : 40)) {
     sheaf_mpi_boxes boxes;
     const auto layout = static_cast<uint32_t>(shared.between(0, 3));
     must(whole.call([&](auto* desc) { return sheaf_mpi_fft_boxes(desc, layout, group.process, group.count, &boxes); },
@@ -245,6 +252,7 @@ void check_random_transform(sheaf_handle* handle, const Group& group, Random& sh
   }
   CHECK(error <= 30 * after.epsilon() * largest);
   if (!overlaps) CHECK((after.data == before.data));
+  return std::strstr(sheaf_mpi_plan_describe(made), "twiddle") != nullptr;
 }
 
 }  // namespace
@@ -258,6 +266,41 @@ TEST_CASE("Random transforms between random boxes give the result of one process
       check_random_transform(handle.get(), group, shared);
     }
   });
+}
+
+TEST_CASE("Processes that share a line give the result of one process", "[transforms]") {
+  const HandlePtr handle = open_handle(1);
+  for_each_group_size([&](const Group& group) {
+    Random shared(settings().seed * 100 + group.count);
+    int splits = 0;
+    // At any effort, it goes on until some plans have split a line.
+    const int wanted = group.count > 1 ? 5 : 0;
+    for (int index = 0; index < settings().scaled(100) || (splits < wanted && index < 1000); ++index) {
+      INFO("transform " << index << " on " << group.count << " processes");
+      splits += check_random_transform(handle.get(), group, shared, true) ? 1 : 0;
+    }
+    CHECK(splits >= wanted);
+  });
+}
+
+TEST_CASE("A plan for one line holds two buffers of a box, and small tables", "[transforms]") {
+  const HandlePtr handle = open_handle(1);
+  if (sheaf_handle_backend(handle.get()) != SHEAF_BACKEND_CPU) return;
+  // A local transform's workspace is about as large as a cache, so the boxes must be far larger. Nothing touches them.
+  const int64_t length = 1 << 27;
+  const WholeTransform whole{SHEAF_FFT_FORWARD, SHEAF_F32, SHEAF_SCALE_NONE, 0, {length}, {0}, {length}};
+  const auto plan_it = [&](const sheaf_fft_desc* desc) {
+    sheaf_mpi_boxes boxes;
+    must(sheaf_mpi_fft_boxes(desc, SHEAF_MPI_SLABS, world().process, world().count, &boxes));
+    const sheaf_mpi_box in{boxes.in_first, boxes.in_extents}, out{boxes.out_first, boxes.out_extents};
+    sheaf_mpi_plan* made = nullptr;
+    const sheaf_status status = sheaf_mpi_fft_plan_create(handle.get(), world().comm, desc, &in, &out, &made);
+    const MpiPlanPtr plan(made);
+    CHECK(out.extents[0] == in.extents[0]);
+    CHECK(static_cast<double>(sheaf_mpi_plan_costs(made).memory_bytes) < 2.5 * 8 * static_cast<double>(in.extents[0]));
+    return status;
+  };
+  must(whole.call(plan_it, [](auto*) { return SHEAF_INTERNAL_ERROR; }));
 }
 
 }  // namespace sheaf::test
