@@ -11,7 +11,9 @@ constexpr auto kRelaxed = std::memory_order_relaxed;
 constexpr int64_t kTrialNanoseconds = 100'000;
 // Gains are saved up to here, which pays for a rare thread that loses its core for a few time slices.
 constexpr int64_t kMostSavedNanoseconds = 10'000'000;
-constexpr int64_t kPausePerLoss = 32;
+// A pause is a multiple of the loss. One loss may be an accident, so the multiple starts low and grows with each in a
+// row.
+constexpr int32_t kFirstPausePerLoss = 4, kPauseGrowth = 4, kMostPausePerLoss = 64;
 constexpr int64_t kLongestPauseNanoseconds = 250'000'000;
 // A call in which the caller was interrupted says little about its speed, so the estimate rises only slowly.
 constexpr float kFastestRise = 1.125F;
@@ -41,6 +43,7 @@ Ledger& Ledger::of(uint32_t signature) {
     ledger.calls_.store(0, kRelaxed);
     ledger.shared_task_.store(0, kRelaxed);
     ledger.unshared_task_.store(0, kRelaxed);
+    ledger.pause_per_loss_.store(0, kRelaxed);
     ledger.balance_.store(0, kRelaxed);
     ledger.paused_until_.store(0, kRelaxed);
   }
@@ -60,15 +63,20 @@ void Ledger::enter_unshared(int64_t tasks, int64_t nanoseconds) { updated(unshar
 void Ledger::enter(const SharedCall& call) {
   const float shared = updated(shared_task_, call.callers_tasks, call.callers_nanoseconds);
   const float unshared = unshared_task_.load(kRelaxed);
-  const float each = unshared > 0 ? std::min(shared, unshared) : shared;
+  // The time alone is the better guide, since tasks may be uneven, but it may be out of date.
+  const float each = unshared > 0 ? std::min(2 * shared, unshared) : shared;
   const auto alone = static_cast<int64_t>(each * static_cast<float>(call.tasks));
   is_short_.store(alone < kLongestProbedNanoseconds, kRelaxed);
   const int64_t gain = alone - (call.end - call.start) - call.later_nanoseconds;
   int64_t balance = std::min(balance_.load(kRelaxed) + gain, kMostSavedNanoseconds);
   if (balance < -kTrialNanoseconds) {
-    paused_until_.store(call.end + std::min(-balance * kPausePerLoss, kLongestPauseNanoseconds), kRelaxed);
+    const int32_t multiple =
+        std::clamp(pause_per_loss_.load(kRelaxed) * kPauseGrowth, kFirstPausePerLoss, kMostPausePerLoss);
+    pause_per_loss_.store(multiple, kRelaxed);
+    paused_until_.store(call.end + std::min(-balance * multiple, kLongestPauseNanoseconds), kRelaxed);
     balance = 0;
   }
+  if (balance == kMostSavedNanoseconds) pause_per_loss_.store(0, kRelaxed);
   balance_.store(balance, kRelaxed);
 }
 

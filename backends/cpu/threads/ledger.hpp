@@ -35,6 +35,7 @@ class alignas(kCacheLineBytes) Ledger {
   // The nanoseconds of one task on the calling thread, beside other threads and alone. Zero if unknown.
   std::atomic<float> shared_task_{0}, unshared_task_{0};
   std::atomic<bool> is_short_{false};
+  std::atomic<int32_t> pause_per_loss_{0};  // of the latest pause; zero once sharing has paid for a while
   std::atomic<int64_t> balance_{0}, paused_until_{0};
 };
 
