@@ -31,7 +31,7 @@ PARTS = {
     ],
 }
 # These want the same bits from two layouts, or from an item alone and in a batch, which Sheaf gives on request.
-NEED_REPRODUCIBLE = ("test_fft_with_order", "TestPeriodogram::test_nd_axis")
+NEED_REPRODUCIBLE = ("test_fft_with_order", "TestPeriodogram::test_nd_axis", "test_hilbert_axisN")
 # This asks for the last bits of SciPy's own engine, which its fresh child processes use. It may pass or fail.
 EXCUSED = "test_multiprocess["
 
@@ -41,7 +41,8 @@ class Plugin:
 
     __ua_domain__ = sheaf.fft.backend.__ua_domain__
 
-    def __init__(self) -> None:
+    def __init__(self, always_reproducible: bool) -> None:
+        self.always_reproducible = always_reproducible
         self.served = 0
 
     def __ua_function__(self, *call: Any) -> Any:
@@ -52,14 +53,15 @@ class Plugin:
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         # A global backend reaches the threads that some tests start. SciPy's own takes what Sheaf declines.
         scipy.fft.set_global_backend(self)
-        sheaf.configure(reproducible=any(name in item.nodeid for name in NEED_REPRODUCIBLE))
+        sheaf.configure(reproducible=self.always_reproducible or any(name in item.nodeid for name in NEED_REPRODUCIBLE))
         if EXCUSED in item.nodeid:
             item.add_marker(pytest.mark.xfail(reason="it wants SciPy's own bits", raises=AssertionError))
 
 
 def main(part: str, *arguments: str) -> int:
     scipy.fft.register_backend("scipy")
-    plugin = Plugin()
+    # Which two plans agree to the last bit depends on the processor, and the part that CI runs must not.
+    plugin = Plugin(always_reproducible=part == "quick")
     options = ["-q", "-rfEx", "-p", "no:cacheprovider", "-c", os.devnull, f"--rootdir={SCIPY}", "--disable-warnings"]
     if part == "quick":
         options += ["-m", "not slow", "-k", "not multiprocess"]
