@@ -124,6 +124,7 @@ TEST_CASE("A stack of 256 KiB is enough", "[stack]") {
   CHECK(sweep.check(dense_fft(SHEAF_FFT_REAL_INVERSE, SHEAF_BF16, Extents(14, 2), 14)) == "");
   CHECK(sweep.check(dense_fft(SHEAF_FFT_REAL_FORWARD, SHEAF_F64, {2 * 10007})) == "");
   CHECK(sweep.check(systems(SHEAF_COMPLEX_F64, 1, 150, 9)) == "");
+  CHECK(sweep.check(DctCase{SHEAF_DST_III, SHEAF_BF16, {.shape = Extents(12, 2)}, 12}) == "");
   for (const Generator generate : kGenerators) CHECK(sweep.explore(generate, 5000, 40) == "");
 }
 

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <utility>
+#include <vector>
 
 #include "backends/common/dct/composed.hpp"
 #include "backends/common/fft/packing.hpp"
@@ -14,39 +16,54 @@ int axis_done_last(const DctProblem& problem, const Planner& planner) {
   return planner.reproducible() ? static_cast<int>(std::min_element(first, problem.axes.end(), by_list) - first) : 0;
 }
 
-// The inner axes from the input to the output, and then the outermost one in place.
+// Takes the axis that is done last out of `rest`, and returns its transform, which works in place on the output.
+DctProblem split_off_last_axis(DctProblem& rest, const Planner& planner) {
+  const int last = axis_done_last(rest, planner);
+  const DctAxis outermost = rest.axes[last];
+  rest.axes.erase(last);
+
+  DctProblem outer = rest;
+  outer.overlap = Overlap::in_place;
+  outer.axes = {outermost};
+  outer.axes[0].in_stride = outermost.out_stride;
+  for (FftBatchAxis& axis : outer.batch) axis.in_stride = axis.out_stride;
+  for (const DctAxis& axis : rest.axes) outer.batch.push_back({axis.length, axis.out_stride, axis.out_stride});
+  outer.normalize();
+
+  rest.batch.push_back({outermost.in_extent, outermost.in_stride, outermost.out_stride});
+  rest.scale = 1;
+  rest.normalize();
+  return outer;
+}
+
+// One or two inner axes from the input to the output, and then each outer one in place. A child for all inner axes
+// would nest a plan for each, which at a high rank needs more stack than a small thread has.
 class DctAxesPlan final : public ComposedPlan<DctProblem> {
  public:
-  DctAxesPlan(const DctProblem& problem, const Planner& planner) {
-    const int last = axis_done_last(problem, planner);
-    const DctAxis& outermost = problem.axes[last];
-    DctProblem inner = problem;
-    inner.axes.erase(last);
-    inner.batch.push_back({outermost.in_extent, outermost.in_stride, outermost.out_stride});
-    inner.scale = 1;
-    inner.normalize();
-    inner_ = planner.plan_child(inner);
-
-    DctProblem outer = problem;
-    outer.overlap = Overlap::in_place;
-    outer.axes = {outermost};
-    outer.axes[0].in_stride = outermost.out_stride;
-    for (FftBatchAxis& axis : outer.batch) axis.in_stride = axis.out_stride;
-    for (const DctAxis& axis : inner.axes) outer.batch.push_back({axis.length, axis.out_stride, axis.out_stride});
-    outer.normalize();
-    outer_ = planner.plan_child(outer);
-    reserve_for({inner_.get(), outer_.get()});
+  DctAxesPlan(DctProblem rest, const Planner& planner) {
+    do {
+      children_.push_back(planner.plan_child(split_off_last_axis(rest, planner)));
+    } while (rest.axes.size() > 2);
+    children_.push_back(planner.plan_child(rest));
+    std::ranges::reverse(children_);
+    reserve_for({std::ranges::max_element(children_, {}, &DctPlan::workspace_bytes)->get()});
   }
 
   void execute(const DctOperands& operands, const Context& context) const override {
-    inner_->execute(operands, context);
-    outer_->execute({operands.out, operands.out}, context);
+    const void* in = operands.in;
+    for (const PlanPtr<DctProblem>& child : children_) {
+      child->execute({std::exchange(in, operands.out), operands.out}, context);
+    }
   }
 
  private:
-  std::string details() const override { return in_order({inner_.get(), outer_.get()}); }
+  std::string details() const override {
+    std::string list;
+    for (const PlanPtr<DctProblem>& child : children_) list += (list.empty() ? "" : " -> ") + child->describe();
+    return list;
+  }
 
-  PlanPtr<DctProblem> inner_, outer_;
+  std::vector<PlanPtr<DctProblem>> children_;
 };
 
 // The same transform, in place, on a dense copy in the type of the arithmetic. An extreme scale is left to the copy
