@@ -30,7 +30,8 @@ def _copy_between_numpy_arrays(dst: NDArray[Any], src: Any) -> None:
     """For types and alignments that the library does not take as they are."""
     if isinstance(src, np.ndarray):
         dst, src = np.asarray(dst), np.asarray(src)
-        if src.dtype == dst.dtype and not dst.dtype.hasobject and dst.itemsize in _CARRIERS:
+        # The gaps in a view of some of a record's fields hold the other fields, so records are not copied whole.
+        if src.dtype == dst.dtype and not dst.dtype.hasobject and dst.dtype.names is None and dst.itemsize in _CARRIERS:
             dst, src = dst.view(_CARRIERS[dst.itemsize]), src.view(_CARRIERS[dst.itemsize])
         if cache.run(_copy, (), (src,), dst, None) is not None:
             return
