@@ -31,9 +31,9 @@ struct Work {
 // How a backend has decided to share some work.
 struct ShareTerms {
   int workers = 1;
-  int32_t grains = 1;            // the most parts that the tasks are cut into
-  float return_nanoseconds = 0;  // to fetch all the data back from other cores; zero if it would not stay in cache
-  uint32_t signature = 0;        // the same for work of the same size, which shares a record of how sharing went
+  int32_t grains = 1;              // the most parts that the tasks are cut into
+  int32_t return_nanoseconds = 0;  // to fetch all the data back from other cores; zero if it would not stay in cache
+  uint32_t signature = 0;          // the same for work of the same size, which shares a record of how sharing went
   HostPool host_pool;
   void (*run)(const ShareTerms& terms, int64_t count, TaskRange tasks) = nullptr;
 };

@@ -17,6 +17,14 @@ static void transform_on(const char* file, int setting, int expected_threads) {
   exit(1);
 }
 
+#ifndef _OPENMP
+static void* transform_twice(void* file) {
+  transform_on(file, 0, 2);
+  transform_on(file, 3, 4);
+  return NULL;
+}
+#endif
+
 int main(int argc, char** argv) {
   if (argc != 2) return 2;
 #ifdef _OPENMP
@@ -29,6 +37,14 @@ int main(int argc, char** argv) {
   return 0;
 #else
   /* The variable holds without a runtime. The process then ends with its last thread, so Sheaf's must end too. */
+  if (fork() == 0) {
+    /* Here the main thread never meets the library. */
+    pthread_t loader;
+    if (pthread_create(&loader, NULL, transform_twice, argv[1]) != 0) return 1;
+    pthread_exit(NULL);
+  }
+  int status = 1;
+  if (wait(&status) < 0 || status != 0) return 1;
   transform_on(argv[1], 0, 1);
   transform_on(argv[1], 3, 3);
   pthread_exit(NULL);

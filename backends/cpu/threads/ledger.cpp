@@ -16,7 +16,7 @@ constexpr int64_t kMostSavedNanoseconds = 10'000'000;
 constexpr int32_t kFirstPausePerLoss = 4, kPauseGrowth = 4, kMostPausePerLoss = 64;
 constexpr int64_t kLongestPauseNanoseconds = 250'000'000;
 // A call in which the caller was interrupted says little about its speed, so the estimate rises only slowly.
-constexpr float kFastestRise = 1.125F;
+constexpr int64_t kRiseDivisor = 8;
 
 // Threads that pass data between their caches all run slower, the caller too, so its speed beside them flatters
 // sharing. A few calls in a row therefore run alone now and then; the first of them only fetches the data back. Longer
@@ -24,11 +24,14 @@ constexpr float kFastestRise = 1.125F;
 constexpr uint32_t kFirstProbe = 16, kProbeCalls = 3, kProbePeriodPerWorker = 256;
 constexpr int64_t kLongestProbedNanoseconds = 2'000'000;
 
-float updated(std::atomic<float>& estimate, int64_t tasks, int64_t nanoseconds) {
-  const float known = estimate.load(kRelaxed);
+// Times are integers, since floating-point arithmetic would raise the caller's inexact flag.
+constexpr int64_t kPicosecondsPerNanosecond = 1000;
+
+int64_t updated(std::atomic<int64_t>& estimate, int64_t tasks, int64_t nanoseconds) {
+  const int64_t known = estimate.load(kRelaxed);
   if (tasks == 0) return known;
-  const float measured = static_cast<float>(nanoseconds) / static_cast<float>(tasks);
-  const float next = known > 0 ? std::min(measured, known * kFastestRise) : measured;
+  const int64_t measured = nanoseconds * kPicosecondsPerNanosecond / tasks;
+  const int64_t next = known > 0 ? std::min(measured, known + known / kRiseDivisor + 1) : measured;
   estimate.store(next, kRelaxed);
   return next;
 }
@@ -61,11 +64,11 @@ bool Ledger::advises_sharing(int64_t now, int workers) {
 void Ledger::enter_unshared(int64_t tasks, int64_t nanoseconds) { updated(unshared_task_, tasks, nanoseconds); }
 
 void Ledger::enter(const SharedCall& call) {
-  const float shared = updated(shared_task_, call.callers_tasks, call.callers_nanoseconds);
-  const float unshared = unshared_task_.load(kRelaxed);
+  const int64_t shared = updated(shared_task_, call.callers_tasks, call.callers_nanoseconds);
+  const int64_t unshared = unshared_task_.load(kRelaxed);
   // The time alone is the better guide, since tasks may be uneven, but it may be out of date.
-  const float each = unshared > 0 ? std::min(2 * shared, unshared) : shared;
-  const auto alone = static_cast<int64_t>(each * static_cast<float>(call.tasks));
+  const int64_t each = unshared > 0 ? std::min(2 * shared, unshared) : shared;
+  const int64_t alone = each * call.tasks / kPicosecondsPerNanosecond;
   is_short_.store(alone < kLongestProbedNanoseconds, kRelaxed);
   const int64_t gain = alone - (call.end - call.start) - call.later_nanoseconds;
   int64_t balance = std::min(balance_.load(kRelaxed) + gain, kMostSavedNanoseconds);

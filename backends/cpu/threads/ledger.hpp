@@ -32,8 +32,8 @@ class alignas(kCacheLineBytes) Ledger {
 
  private:
   std::atomic<uint32_t> signature_{0}, calls_{0};
-  // The nanoseconds of one task on the calling thread, beside other threads and alone. Zero if unknown.
-  std::atomic<float> shared_task_{0}, unshared_task_{0};
+  // The picoseconds of one task on the calling thread, beside other threads and alone. Zero if unknown.
+  std::atomic<int64_t> shared_task_{0}, unshared_task_{0};
   std::atomic<bool> is_short_{false};
   std::atomic<int32_t> pause_per_loss_{0};  // of the latest pause; zero once sharing has paid for a while
   std::atomic<int64_t> balance_{0}, paused_until_{0};

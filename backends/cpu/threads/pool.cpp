@@ -9,7 +9,7 @@
 #include <atomic>
 #include <climits>
 #include <csignal>
-#include <utility>
+#include <ctime>
 
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/threads/clock.hpp"
@@ -26,6 +26,8 @@ constexpr int64_t kIdleNanoseconds = 100'000;
 // How long a worker waits awake for a child. After that it sleeps, which frees a core for a child that has lost its
 // own.
 constexpr int64_t kPatienceNanoseconds = 50'000;
+// How often a busy thread looks for a change of the process's affinity mask.
+constexpr int64_t kAffinityNanoseconds = 2'000'000;
 
 struct Job {
   int workers;
@@ -48,7 +50,9 @@ struct alignas(2 * kCacheLineBytes) Mailbox {
 Mailbox mailboxes[kMostWorkers - 1];
 std::atomic<int> mailboxes_in_use{0};
 std::atomic<bool> all_were_busy{false};
-std::atomic<bool> main_has_ended{false};
+// Its end can be seen only if it has loaded the library or planned for threads.
+enum class MainThread : uint8_t { unwatched, watched, ended };
+std::atomic<MainThread> main_thread{MainThread::unwatched};
 
 // The standard library's waiting keeps counts of its own, which a fork would leave wrong.
 void sleep_while(std::atomic<uint32_t>& word, uint32_t value) {
@@ -138,37 +142,57 @@ void take_part(const Job& job, int worker) {
 }
 
 // A thread is not tied to the core of whichever thread started it, and follows a change of the process's mask.
-void follow_allowed_cores(int& followed_count) {
-  const int count = usable_core_count();
-  if (std::exchange(followed_count, count) == count) return;
-  const cpu_set_t cores = allowed_cores();
-  sched_setaffinity(0, sizeof cores, &cores);
+class Affinity {
+ public:
+  void follow_allowed_cores() {
+    const int64_t now = now_in_nanoseconds();
+    if (now < next_look_) return;
+    next_look_ = now + kAffinityNanoseconds;
+    const cpu_set_t allowed = allowed_cores();
+    if (!CPU_EQUAL(&allowed, &followed_)) sched_setaffinity(0, sizeof allowed, &allowed);
+    followed_ = allowed;
+  }
+
+ private:
+  int64_t next_look_ = 0;
+  cpu_set_t followed_{};
+};
+
+// False if this thread is to end: the main thread has, or it may have and no offer came for a while.
+bool sleep_for_offer(Mailbox& mailbox) {
+  mailbox.asleep = 1;
+  constexpr timespec kLongestUnwatchedSleep{2, 0};
+  const bool is_watched = main_thread == MainThread::watched;
+  if (mailbox.state != offered && main_thread != MainThread::ended) {
+    syscall(SYS_futex, &mailbox.asleep, FUTEX_WAIT_PRIVATE, 1, is_watched ? nullptr : &kLongestUnwatchedSleep, nullptr,
+            0);
+  }
+  const bool was_woken = mailbox.asleep.exchange(0) == 0;
+  return main_thread == MainThread::watched || (was_woken && main_thread != MainThread::ended);
 }
 
-void await_offer(Mailbox& mailbox) {
+// False if this thread is to end, unless an offer has come after all.
+bool await_offer(Mailbox& mailbox) {
   // Yielding gives the core to anything else that wants it, and does so while no caller depends on this thread.
   const int64_t deadline = now_in_nanoseconds() + kIdleNanoseconds;
   do {
     sched_yield();
-    if (soon_becomes(mailbox, offered)) return;
+    if (soon_becomes(mailbox, offered)) return true;
   } while (now_in_nanoseconds() < deadline);
-  mailbox.asleep = 1;
-  if (mailbox.state != offered && !main_has_ended) sleep_while(mailbox.asleep, 1);
-  mailbox.asleep = 0;
+  return sleep_for_offer(mailbox);
 }
 
 void* serve(void* own_mailbox) {
   Mailbox& mailbox = *static_cast<Mailbox*>(own_mailbox);
   pthread_setname_np(pthread_self(), "sheaf");
-  for (int core_count = 0;;) {
-    follow_allowed_cores(core_count);
-    await_offer(mailbox);
-    if (main_has_ended && change(mailbox, idle, vacant)) return nullptr;
+  for (Affinity affinity;;) {
+    affinity.follow_allowed_cores();
+    if (!await_offer(mailbox) && change(mailbox, idle, vacant)) return nullptr;
     if (!change(mailbox, offered, running)) continue;
     take_part(*mailbox.job, mailbox.worker);
     if (mailbox.state.exchange(done) == awaited) wake_sleeper(mailbox.state);
     // Several callers at once need more threads than any one of them prepared. Starting one here costs them nothing.
-    if (all_were_busy && all_were_busy.exchange(false)) prepare(std::min(mailboxes_in_use + 2, core_count));
+    if (all_were_busy && all_were_busy.exchange(false)) prepare(std::min(mailboxes_in_use + 2, usable_core_count()));
   }
 }
 
@@ -178,12 +202,12 @@ void watch_for_end_of_main() {
   static const pthread_key_t key = [] {
     pthread_key_t made = PTHREAD_KEYS_MAX;
     pthread_key_create(&made, [](void* /*value*/) {
-      main_has_ended = true;
+      main_thread = MainThread::ended;
       for (Mailbox& mailbox : mailboxes) wake_thread(mailbox);
     });
     return made;
   }();
-  if (gettid() == getpid()) pthread_setspecific(key, mailboxes);
+  if (gettid() == getpid() && pthread_setspecific(key, mailboxes) == 0) main_thread = MainThread::watched;
 }
 
 // A child of fork has none of the threads. Its offers start new ones.
@@ -191,7 +215,6 @@ void watch_for_end_of_main() {
   watch_for_end_of_main();
   pthread_atfork(nullptr, nullptr, [] {
     for (int index = 0; index < mailboxes_in_use; ++index) mailboxes[index].state = vacant;
-    main_has_ended = false;
     watch_for_end_of_main();
   });
 }
@@ -199,6 +222,7 @@ void watch_for_end_of_main() {
 }  // namespace
 
 void prepare(int workers) {
+  if (main_thread == MainThread::unwatched) watch_for_end_of_main();
   const int wanted = std::min(workers, kMostWorkers) - 1;
   for (int known = mailboxes_in_use; known < wanted && !mailboxes_in_use.compare_exchange_weak(known, wanted);) {
   }

@@ -139,10 +139,9 @@ void run_on_own_threads(const ShareTerms& terms, int64_t count, int workers, Tas
   call.end = now_in_nanoseconds();
   // The host probably works on this data between calls, and then fetches back the others' part of it. That cannot take
   // longer than it spends between calls.
-  const double others_part = 1 - static_cast<double>(call.callers_tasks) / static_cast<double>(count);
+  const int64_t to_return = terms.return_nanoseconds * (count - call.callers_tasks) / count;
   const int64_t between_calls = call.start - last_end.exchange(call.end, std::memory_order_relaxed);
-  call.later_nanoseconds =
-      std::clamp<int64_t>(between_calls, 0, static_cast<int64_t>(others_part * terms.return_nanoseconds));
+  call.later_nanoseconds = std::clamp<int64_t>(between_calls, 0, to_return);
   ledger.enter(call);
   division.rethrow_failure();
 }
@@ -186,14 +185,14 @@ ShareTerms terms_for(const Planner& planner, const Work& work) {
   if (planner.host_pool().run == nullptr) pool::prepare(workers);
   const double grains_each = work.nanoseconds / workers / costs.least_part_nanoseconds;
   const bool stays_in_cache = work.bytes <= machine.level2.bytes;
-  return {
-      .workers = workers,
-      .grains = workers * static_cast<int32_t>(std::clamp<double>(grains_each, 1, kMostGrainsPerWorker)),
-      .return_nanoseconds =
-          stays_in_cache ? static_cast<float>(costs.return_nanoseconds_per_byte * static_cast<double>(work.bytes)) : 0,
-      .signature = signature_of(work, workers),
-      .host_pool = planner.host_pool(),
-      .run = run_shared};
+  return {.workers = workers,
+          .grains = workers * static_cast<int32_t>(std::clamp<double>(grains_each, 1, kMostGrainsPerWorker)),
+          .return_nanoseconds =
+              stays_in_cache ? static_cast<int32_t>(costs.return_nanoseconds_per_byte * static_cast<double>(work.bytes))
+                             : 0,
+          .signature = signature_of(work, workers),
+          .host_pool = planner.host_pool(),
+          .run = run_shared};
 }
 
 }  // namespace sheaf::impl::cpu
