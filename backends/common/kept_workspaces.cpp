@@ -9,7 +9,7 @@ namespace {
 // Sizes are rounded up to one of four in each octave, and a block serves only its own class.
 struct SizeClass {
   explicit SizeClass(int64_t wanted) {
-    const int shift = std::bit_width(static_cast<uint64_t>(wanted - 1) >> 3);
+    const int shift = 64 - std::countl_zero(static_cast<uint64_t>(wanted - 1) >> 3);
     const int64_t steps = ((wanted - 1) >> shift) + 1;
     bytes = steps << shift;
     index = 4 * shift + steps;

@@ -61,7 +61,8 @@ class ItemProgram {
   fft::StepPtr plan() {
     for (const DctItem::Axis& axis : item_.axes) extents_.push_back(axis.in_extent);
     if (!lay_out()) return nullptr;
-    for (int32_t scalar = 0; scalar < item_.scalars(true); ++scalar) values_.push_back({{scalar, 1}});
+    values_.resize(item_.scalars(true));
+    for (int32_t scalar = 0; scalar < std::ssize(values_); ++scalar) values_[scalar] = {{scalar, 1}};
     for (const AxisStage& stage : stages_) transform(stage);
     settle();
     std::vector<Slot> outputs;

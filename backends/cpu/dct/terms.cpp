@@ -1,6 +1,6 @@
 #include "backends/cpu/dct/terms.hpp"
 
-#include <unordered_map>
+#include <algorithm>
 #include <utility>
 
 #include "backends/common/fft/roots.hpp"
@@ -54,18 +54,23 @@ void map_line(const LineMap& map, const std::vector<std::array<double, 2>>& rota
 }
 
 std::vector<Mix> mixes_of(const Sums& sums) {
-  std::vector<Mix> mixes;
-  std::unordered_map<int32_t, size_t> mix_of_source;
+  std::vector<std::pair<int32_t, size_t>> by_source;
+  by_source.reserve(sums.size());
   for (size_t index = 0; index < sums.size(); ++index) {
-    const Sum& sum = sums[index];
-    if (sum.is_zero()) continue;
-    const auto [known, is_new] = mix_of_source.try_emplace(sum.first.source, mixes.size());
-    if (is_new) {
-      mixes.push_back({{sum.first.source, sum.is_single() ? sum.first.source : sum.second.source}, {index, index}});
+    if (!sums[index].is_zero()) by_source.emplace_back(sums[index].first.source, index);
+  }
+  std::ranges::sort(by_source);
+  std::vector<Mix> mixes;
+  mixes.reserve(by_source.size());
+  for (const auto& [source, index] : by_source) {
+    if (!mixes.empty() && mixes.back().sources[0] == source) {
+      mixes.back().sums[1] = index;
     } else {
-      mixes[known->second].sums[1] = index;
+      mixes.push_back({{source, sums[index].is_single() ? source : sums[index].second.source}, {index, index}});
     }
   }
+  // Kernels then write their results in order.
+  std::ranges::sort(mixes, {}, [](const Mix& mix) { return mix.sums[0]; });
   return mixes;
 }
 
