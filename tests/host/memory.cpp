@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <ctime>
+#include <set>
 
 #include "tests/host/allocations.hpp"
 #include "tests/host/process.hpp"
@@ -35,15 +36,17 @@ std::vector<Route> main_routes(const sheaf_handle* handle, const Case& test_case
   return routes;
 }
 
-// Calls `check` with the handle set to each route that takes the case.
+// Calls `check` with the handle set to each route that takes the case and gives another plan.
 void for_accepting_routes(sheaf_handle* handle, const Case& test_case, const std::function<void()>& check) {
+  std::set<std::string> plans;
   for (const Route& route : main_routes(handle, test_case)) {
     route.select(handle);
     sheaf_plan* plan = nullptr;
     if (create_plan(handle, test_case, &plan) == SHEAF_UNSUPPORTED) continue;
     INFO(to_text(test_case) << " by " << sheaf_plan_describe(plan));
+    const bool is_new = plans.insert(sheaf_plan_describe(plan)).second;
     sheaf_plan_destroy(plan);
-    check();
+    if (is_new) check();
   }
 }
 
