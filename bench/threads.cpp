@@ -157,9 +157,9 @@ double with_too_many_threads(const Trial& trial) {
 // The time of one call, from the calls that all threads make together.
 double from_many_threads(const Trial& trial) {
   std::atomic<int64_t> calls{0};
-  std::vector<std::jthread> callers;
-  for (int caller = 0; caller < 64; ++caller) {
-    callers.emplace_back([&, lines = Lines(trial.handle)](const std::stop_token& stop) mutable {
+  std::vector<std::jthread> callers(64);
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&, lines = Lines(trial.handle)](const std::stop_token& stop) mutable {
       for (; !stop.stop_requested(); ++calls) lines.transform();
     });
   }

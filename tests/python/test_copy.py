@@ -71,7 +71,7 @@ def test_refusals(dtype: type) -> None:
                 function(dst, src)  # type: ignore[arg-type]
 
 
-def test_a_view_of_some_fields_leaves_the_others_alone():
+def test_a_view_of_some_fields_leaves_the_others_alone() -> None:
     records = np.zeros(2, "i4,i4")
     sheaf.copyto(records[["f0"]], np.ones(2, "i4,i4")[["f0"]])
     assert records.tolist() == [(1, 0), (1, 0)]
